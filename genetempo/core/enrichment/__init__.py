@@ -1,0 +1,1 @@
+"""Testing gene sets for over-representation."""

@@ -1,0 +1,46 @@
+"""The one place where gene ids from two sources are matched."""
+
+import numpy as np
+import polars as pl
+
+from genetempo.core.errors import InputError, examples
+
+MIN_MATCHED_SHARE = 0.05
+_ENSEMBL_SUFFIX = r"^(ENS[A-Z]*[GTP]\d{11})(?:\.\d+)?(?:_PAR_Y)?$"
+
+
+def match_ids(ids: pl.Series, reference: pl.Series) -> np.ndarray:
+    """The position of each id in `reference`, or -1.
+
+    Ids match as written, except that an Ensembl version or `_PAR_Y` is ignored where nothing matches exactly.
+    """
+    positions = _positions(ids, reference)
+    if (positions < 0).any() and reference.str.starts_with("ENS").any():
+        bare = _positions(ids.str.replace(_ENSEMBL_SUFFIX, "$1"), reference.str.replace(_ENSEMBL_SUFFIX, "$1"))
+        positions = np.where(positions < 0, bare, positions)
+    return positions
+
+
+def _positions(ids: pl.Series, reference: pl.Series) -> np.ndarray:
+    known = reference.to_frame("id").with_row_index().unique("id", keep="first")
+    joined = ids.to_frame("id").join(known, on="id", how="left", maintain_order="left")
+    return joined["index"].cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def match_or_refuse(
+    ids: pl.Series, reference: pl.Series, ids_name: str, reference_name: str, noun: str = "genes"
+) -> np.ndarray:
+    """`match_ids`, refusing sources that hardly overlap: they use another kind of id, or another species."""
+    positions = match_ids(ids, reference)
+    matched = int((positions >= 0).sum())
+    if matched >= max(1, MIN_MATCHED_SHARE * min(len(ids), len(reference))):
+        return positions
+    fix = "Use the same kind of id, and the same species, on both sides."
+    if (match_ids(ids.str.to_uppercase(), reference.str.to_uppercase()) >= 0).sum() > 2 * matched + 1:
+        fix = f"Many differ only in letter case, as mouse and human symbols do. {fix}"
+    raise InputError(
+        "ids_do_not_match",
+        f"Only {matched:,} of the {len(ids):,} {noun} in {ids_name} are among the {len(reference):,} in "
+        f"{reference_name}. Ids in {ids_name}: {examples(iter(ids.filter(positions < 0)))}. "
+        f"Ids in {reference_name}: {examples(iter(reference))}. {fix}",
+    )

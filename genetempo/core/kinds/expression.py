@@ -1,0 +1,94 @@
+"""Genes x samples, with what is known of each sample."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, get_args
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, Field
+
+from genetempo.core.kinds.base import Description, Kind, frozen, unique_ids
+
+Scale = Literal["counts", "linear", "log", "log_ratio"]
+SAMPLE_COLUMNS = {"time": pl.Float64, "condition": pl.String, "replicate": pl.String, "subject": pl.String}
+
+
+class Sample(BaseModel, extra="allow"):
+    """One column of the matrix. Further columns of its sample sheet appear beside these."""
+
+    sample: str
+    time: float | None
+    condition: str | None
+    replicate: str | None
+    subject: str | None
+
+
+class ExpressionDescription(Description):
+    kind: Literal["expression"] = "expression"
+    shape: list[int] = Field(description="Genes and samples.")
+    scale: Scale
+    time_unit: str | None
+    missing: int = Field(description="How many values are missing.")
+    first_genes: list[str]
+    gene_columns: list[str] = Field(description="The columns that describe genes, such as their names.")
+    samples: list[Sample]
+
+    def sample_frame(self) -> pl.DataFrame:
+        rows = [sample.model_dump() for sample in self.samples]
+        return pl.DataFrame(rows, schema_overrides=SAMPLE_COLUMNS, infer_schema_length=None)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Expression(Kind):
+    """`values[g, s]` is gene `genes[g]` in the sample of row `s` of `samples`. NaN is missing."""
+
+    kind: ClassVar[str] = "expression"
+    flat_is_whole: ClassVar[bool] = False
+
+    genes: pl.Series
+    values: np.ndarray
+    samples: pl.DataFrame
+    """`sample`, `time`, `condition`, `replicate`, `subject` (null where unknown), then any other columns as text."""
+    scale: Scale
+    time_unit: str | None = None
+    gene_info: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Text columns that describe the genes, in step with them; or no columns."""
+
+    def __post_init__(self) -> None:
+        known = [
+            (pl.col(name) if name in self.samples.columns else pl.lit(None)).cast(dtype).alias(name)
+            for name, dtype in SAMPLE_COLUMNS.items()
+        ]
+        others = pl.exclude("sample", *SAMPLE_COLUMNS).cast(pl.String)
+        self._set(
+            genes=unique_ids(self.genes, "gene"),
+            values=frozen(self.values, np.float64),
+            samples=self.samples.select(unique_ids(self.samples["sample"], "sample"), *known, others),
+        )
+        self._require(self.values.shape == (len(self.genes), len(self.samples)), "values must be genes x samples")
+        self._require(self.values.size, "there must be a gene and a sample")
+        self._require(not np.isinf(self.values).any(), "values must be finite or NaN")
+        self._require(self.samples["time"].is_finite().all(), "times must be finite")
+        self._require(self.scale in get_args(Scale), f"the scale must be one of {', '.join(get_args(Scale))}")
+        self._require(not self.gene_info.width or len(self.gene_info) == len(self.genes), "gene_info has a row a gene")
+
+    def take_genes(self, rows: Any) -> "Expression":
+        """The genes at these positions, in this order."""
+        info = self.gene_info[rows] if self.gene_info.width else self.gene_info
+        return replace(self, genes=self.genes[rows], values=self.values[rows], gene_info=info, reading=None)
+
+    def to_frame(self) -> pl.DataFrame:
+        names = self.samples["sample"].to_list()
+        frame = pl.from_numpy(self.values, schema=names, orient="row").fill_nan(None)
+        return frame.insert_column(0, self.genes.alias("gene_id" if "gene" in names else "gene"))
+
+    def _describe(self) -> ExpressionDescription:
+        return ExpressionDescription(
+            shape=list(self.values.shape),
+            scale=self.scale,
+            time_unit=self.time_unit,
+            missing=int(np.count_nonzero(np.isnan(self.values))),
+            first_genes=self.genes.head(5).to_list(),
+            gene_columns=self.gene_info.columns,
+            samples=[Sample(**row) for row in self.samples.iter_rows(named=True)],
+        )

@@ -1,0 +1,112 @@
+"""Named sets of genes."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from genetempo.core.kinds.base import Description, Kind, frozen, unique_ids
+
+
+class SetsDescription(Description):
+    shape: list[int] = Field(description="Sets and distinct genes.")
+    memberships: int = Field(description="The sum of the sets' sizes.")
+    first_sets: list[str]
+    first_genes: list[str]
+
+    @property
+    def cells(self) -> int:
+        return self.memberships
+
+
+class GeneSetsDescription(SetsDescription):
+    kind: Literal["gene_sets"] = "gene_sets"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GeneSets(Kind):
+    """Set `ids[j]`, described by `names[j]`, holds `genes[members[offsets[j]:offsets[j + 1]]]`."""
+
+    kind: ClassVar[str] = "gene_sets"
+
+    ids: pl.Series
+    names: pl.Series
+    genes: pl.Series
+    offsets: np.ndarray
+    members: np.ndarray
+
+    def __post_init__(self) -> None:
+        self._set(
+            ids=unique_ids(self.ids, "set"),
+            names=pl.Series("name", self.names, pl.String),
+            genes=unique_ids(self.genes, "gene"),
+            offsets=frozen(self.offsets, np.int64),
+            members=frozen(self.members, np.int32),
+        )
+        self._require(len(self.names) == len(self.ids), "each set has one name")
+        self._require(self.offsets.shape == (len(self.ids) + 1,), "each set has one offset")
+        self._require(self.offsets[0] == 0 and (self.sizes >= 0).all(), "offsets must rise from 0")
+        self._require(self.members.shape == (self.offsets[-1],), "offsets must end at the last member")
+        self._require(((self.members >= 0) & (self.members < len(self.genes))).all(), "members must be listed genes")
+
+    @classmethod
+    def from_pairs(cls, pairs: pl.DataFrame) -> Self:
+        """Build from rows of `set`, `name` and `gene`. Order is kept, and a repeated pair counts once."""
+        return cls(**cls._index(pairs)[0])
+
+    @staticmethod
+    def _index(pairs: pl.DataFrame) -> tuple[dict[str, Any], pl.DataFrame]:
+        """The fields for these pairs, and the pairs in the order of `members`."""
+        sets = pairs.group_by("set", maintain_order=True).agg(pl.col("name").drop_nulls().first())
+        genes = pairs["gene"].unique(maintain_order=True)
+        coded = (
+            pairs.with_columns(
+                pl.col("set").cast(pl.Enum(sets["set"])).to_physical(),
+                pl.col("gene").cast(pl.Enum(genes)).to_physical(),
+            )
+            .unique(["set", "gene"], keep="first", maintain_order=True)
+            .sort("set", maintain_order=True)
+        )
+        offsets = np.searchsorted(coded["set"].to_numpy(), np.arange(len(sets) + 1))
+        members = coded["gene"].to_numpy()
+        return {
+            "ids": sets["set"],
+            "names": sets["name"],
+            "genes": genes,
+            "offsets": offsets,
+            "members": members,
+        }, coded
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The set that each entry of `members` belongs to."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def to_dict(self) -> dict[str, list[str]]:
+        """Each set's genes, by its id."""
+        genes = self.genes[self.members].to_list()
+        return {name: genes[a:b] for name, a, b in zip(self.ids, self.offsets[:-1], self.offsets[1:], strict=True)}
+
+    def to_frame(self) -> pl.DataFrame:
+        owners = self.owners
+        return pl.DataFrame({"set": self.ids[owners], "name": self.names[owners], "gene": self.genes[self.members]})
+
+    def _facts(self) -> dict[str, Any]:
+        return {
+            "shape": [len(self), int(np.count_nonzero(np.bincount(self.members)))],
+            "memberships": len(self.members),
+            "first_sets": self.ids.head(5).to_list(),
+            "first_genes": self.genes[self.members[:5]].to_list(),
+        }
+
+    def _describe(self) -> SetsDescription:
+        return GeneSetsDescription(**self._facts())

@@ -1,0 +1,1 @@
+"""Finding modules: groups of genes that move together."""

@@ -1,0 +1,129 @@
+"""The signature algorithms at one pair of thresholds, with no annotation to guide them."""
+
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from genetempo.core.algorithm import Cost, Request, Seed, algorithm
+from genetempo.core.enrichment.annotation import Annotation
+from genetempo.core.enrichment.enrich import fdr_table
+from genetempo.core.journal import note
+from genetempo.core.kinds import Expression, GeneSets, Modules, Table
+from genetempo.core.modules import search as s
+from genetempo.core.modules.selection import merge_similar
+from genetempo.core.modules.summary import summarise
+from genetempo.core.sharded import Arrays, Sharded
+
+OptionalSets = Annotated[GeneSets | None, "Sets to test the modules against. They play no part in finding them."]
+
+
+class FoundModules(NamedTuple):
+    modules: Modules
+    module_summary: Table
+    enrichment: Table | None
+
+
+def _cost(request: Request) -> Cost:
+    return s.search_cost(request, grid_points=1, rounds=10)
+
+
+@algorithm(version=1, cite=["meng2009"], check=s.check_course, cost=_cost)
+def tdisa(
+    expression: s.TimeCourse,
+    gene_sets: OptionalSets = None,
+    *,
+    window: s.Window = 3,
+    tau_time: Annotated[float, Field(gt=0, lt=1, description="How loosely members may agree at an active time.")] = 0.3,
+    tau_gene: Annotated[float, Field(gt=0, lt=1, description="How far a member may be from the centre.")] = 0.1,
+    distance: s.Distance = "cosine",
+    allow_inverted: s.AllowInverted = False,
+    differences: s.Differences = False,
+    contiguous: s.Contiguous = None,
+    min_times: s.MinTimes = None,
+    centre: s.Centre = None,
+    min_size: s.MinSize = s.MIN_SIZE,
+    max_fraction: s.MaxFraction = s.MAX_FRACTION,
+    max_modules: s.MaxModules = s.MAX_MODULES,
+    seeding: s.Seeding = "thorough",
+    max_seeds: s.MaxSeeds = s.MAX_SEEDS,
+    seed: Seed = 0,
+) -> Sharded[FoundModules]:
+    """Find genes that move together for part of a time course, without gene sets.
+
+    From each seed, keep the times at which the members agree within a sliding window, then the genes that follow
+    their centre over those times, and repeat until nothing changes. Modules are ranked by genes x times, and one that
+    resembles a larger one is dropped. They are not tested against noise. The equations are our reconstruction of
+    Meng et al. 2009.
+    """
+    settings = s.Settings(
+        method=distance,
+        tau_time=[tau_time],
+        tau_gene=[tau_gene],
+        window=window,
+        allow_inverted=allow_inverted,
+        differences=differences,
+        contiguous=s.contiguity(contiguous, distance),
+        min_times=min_times,
+        centre=centre,
+        min_size=min_size,
+        max_fraction=max_fraction,
+        seeding=seeding,
+        max_seeds=max_seeds,
+        seed=seed,
+    )
+    return _plan(expression, gene_sets, settings, max_modules)
+
+
+@algorithm(version=1, cite=["bergmann2003"], check=s.check_course, cost=_cost)
+def isa(
+    expression: s.TimeCourse,
+    gene_sets: OptionalSets = None,
+    *,
+    tau_time: Annotated[float, Field(gt=0, description="Keep times beyond this many standard deviations.")] = 1.0,
+    tau_gene: Annotated[float, Field(gt=0, description="Keep genes beyond this many standard deviations.")] = 2.0,
+    allow_inverted: s.AllowInverted = False,
+    centre: s.Centre = None,
+    min_size: s.MinSize = s.MIN_SIZE,
+    max_fraction: s.MaxFraction = s.MAX_FRACTION,
+    max_modules: s.MaxModules = s.MAX_MODULES,
+    seeding: s.Seeding = "thorough",
+    max_seeds: s.MaxSeeds = s.MAX_SEEDS,
+    seed: Seed = 0,
+) -> Sharded[FoundModules]:
+    """Find genes that stand out together at some time points, in any order: the iterative signature algorithm.
+
+    Time scores are the weighted mean of the members' z-scores. Gene scores are the outlying time scores' product
+    with the matrix standardised at each time. Outlying genes are the next members. Seeds and merging are `tdisa`'s.
+    """
+    settings = s.Settings(
+        method="signature",
+        tau_time=[tau_time],
+        tau_gene=[tau_gene],
+        allow_inverted=allow_inverted,
+        centre=centre,
+        min_size=min_size,
+        max_fraction=max_fraction,
+        seeding=seeding,
+        max_seeds=max_seeds,
+        seed=seed,
+    )
+    return _plan(expression, gene_sets, settings, max_modules)
+
+
+def _plan(expression: Expression, gene_sets: GeneSets | None, settings: s.Settings, most: int) -> Sharded[FoundModules]:
+    search = s.Search(expression, settings)
+    annotation = None if gene_sets is None else Annotation.cut(gene_sets, search.course.genes)
+
+    def finish(parts: Iterator[Arrays]) -> FoundModules:
+        found = s.Candidates(**search.merge(parts))
+        ranked = np.argsort(-found.sizes * found.active.sum(axis=1), kind="stable")
+        chosen = s.capped(merge_similar(found.members, found.sizes, ranked, most + 1), most)
+        if not len(chosen):
+            note("no_modules", "No seed grew into a module. Try looser thresholds.", first=True)
+        modules = search.modules(found, chosen, tuned=False)
+        enrichment = None if annotation is None else fdr_table(annotation, modules)
+        return FoundModules(modules, summarise(modules, enrichment), enrichment)
+
+    return Sharded(search.parts, search.run, finish, label="searching")

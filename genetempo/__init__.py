@@ -17,7 +17,9 @@ _HOMES = {
     "write": "genetempo.core.formats",
     "InputError": "genetempo.core.errors",
     "Result": "genetempo.core.result",
-    **dict.fromkeys(("Expression", "GeneSets", "Modules", "Network", "Ontology", "Table"), "genetempo.core.kinds"),
+    **dict.fromkeys(
+        ("Expression", "GeneSets", "Modules", "Network", "Ontology", "SampleSheet", "Table"), "genetempo.core.kinds"
+    ),
     **CATALOGUE,
 }
 __all__ = list(_HOMES)

@@ -11,6 +11,7 @@ from genetempo.core.kinds.gene_sets import GeneSets, GeneSetsDescription
 from genetempo.core.kinds.modules import Modules, ModulesDescription
 from genetempo.core.kinds.network import Network, NetworkDescription
 from genetempo.core.kinds.ontology import Ontology, OntologyDescription
+from genetempo.core.kinds.sample_sheet import SampleSheet, SampleSheetDescription
 from genetempo.core.kinds.table import Table, TableDescription
 
 __all__ = [
@@ -24,11 +25,14 @@ __all__ = [
     "Network",
     "Ontology",
     "Reading",
+    "SampleSheet",
     "Table",
     "each_input",
 ]
 
-KINDS: dict[str, type[Kind]] = {kind.kind: kind for kind in (Expression, GeneSets, Modules, Network, Ontology, Table)}
+KINDS: dict[str, type[Kind]] = {
+    kind.kind: kind for kind in (Expression, GeneSets, Modules, Network, Ontology, SampleSheet, Table)
+}
 
 AnyDescription = Annotated[
     ExpressionDescription
@@ -36,6 +40,7 @@ AnyDescription = Annotated[
     | ModulesDescription
     | NetworkDescription
     | OntologyDescription
+    | SampleSheetDescription
     | TableDescription,
     Field(discriminator="kind"),
 ]

@@ -52,18 +52,22 @@ class Ontology(Kind):
         listed = pl.concat([live.select("term", "name"), parents], how="diagonal")
         return listed.unique("term", keep="first", maintain_order=True)
 
-    def ancestors(self) -> dict[str, set[str]]:
-        """For each live term, all the terms that its annotations rise to."""
+    def parents_first(self) -> dict[str, list[str]]:
+        """The parents that each live term's annotations rise to, with every term after its own."""
         parents: dict[str, list[str]] = {term: [] for term in self.terms["term"]}
         for term, parent in self.related(*INHERITING).select("term", "parent").drop_nulls().iter_rows():
             parents[term].append(parent)
-        above: dict[str, set[str]] = {}
         try:
-            for term in TopologicalSorter(parents).static_order():
-                above[term] = set(parents[term]).union(*(above[parent] for parent in parents[term]))
+            return {term: parents[term] for term in TopologicalSorter(parents).static_order()}
         except CycleError as cycle:
             message = f"These terms are their own ancestors: {examples(cycle.args[1][1:])}. Remove one of their links."
             raise InputError("ontology_cycle", message) from None
+
+    def ancestors(self) -> dict[str, set[str]]:
+        """For each live term, all the terms that its annotations rise to."""
+        above: dict[str, set[str]] = {}
+        for term, parents in self.parents_first().items():
+            above[term] = set(parents).union(*(above[parent] for parent in parents))
         return above
 
     def to_frame(self) -> pl.DataFrame:

@@ -1,0 +1,146 @@
+"""Open a file or a data frame as a `Grid`: text, a workbook, Parquet or JSON records."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import IO, Any
+from unicodedata import normalize
+
+import numpy as np
+import polars as pl
+
+from genetempo.core.errors import InputError, examples
+from genetempo.core.formats.delimited import TextGrid
+from genetempo.core.formats.grid import FrameGrid, Grid, ListGrid, Row
+from genetempo.core.formats.options import Limits
+from genetempo.core.formats.source import File, parsing
+from genetempo.core.journal import note
+
+ZIP, PARQUET, HDF5, OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\x89HDF", b"\xd0\xcf\x11\xe0"
+_JSON_STARTS = (b"[{", b"[]", b'{"')
+
+
+def open_grid(file: File) -> Grid:
+    if file.start.startswith((ZIP, OLD_EXCEL)):
+        return _worksheet(file)
+    if file.start.startswith(PARQUET):
+        with file.seekable() as stream, parsing("Parquet"):
+            return FrameGrid(file.name, file.options, file.limits, "parquet", _parquet(stream.read(), file.limits))
+    if is_json(file):
+        with parsing("a JSON table"):
+            return FrameGrid(file.name, file.options, file.limits, "json", _json_table(load_json(file)))
+    if file.start.startswith(HDF5):
+        raise InputError("wrong_format", "An h5ad file holds expression. Read it alone, with the kind expression.")
+    if file.start.lstrip().lower().startswith((b"<!doctype html", b"<html", b"<?xml", b"%pdf")):
+        raise InputError("wrong_format", "This is a web page or a document, not a table. Export it as TSV or CSV.")
+    return TextGrid(file)
+
+
+def is_json(file: File) -> bool:
+    return b"".join(file.start.removeprefix(b"\xef\xbb\xbf").split()).startswith(_JSON_STARTS)
+
+
+def load_json(file: File) -> Any:
+    with file.text() as text:
+        content = text.stream.read()
+    file.limits.check("max_cells", content.count(","))
+    with parsing("JSON"):
+        return json.loads(content)
+
+
+def _json_table(content: Any) -> pl.DataFrame:
+    """A list of records, or `{"columns": [...], "data": [[...], ...]}`."""
+    if isinstance(content, dict):
+        return pl.DataFrame(content["data"], content["columns"], orient="row", infer_schema_length=None)
+    return pl.DataFrame(content, infer_schema_length=None)
+
+
+def check_parquet(content: bytes, limits: Limits) -> None:
+    scan = pl.scan_parquet(content)
+    limits.check("max_cells", scan.select(pl.len()).collect().item() * len(scan.collect_schema()))
+
+
+def _parquet(content: bytes, limits: Limits) -> pl.DataFrame:
+    check_parquet(content, limits)
+    frame = pl.read_parquet(content)
+    # pandas stores its index last.
+    index = json.loads(pl.read_parquet_metadata(content).get("pandas", "{}")).get("index_columns", [])
+    index = [name for name in index if isinstance(name, str)]
+    return frame.select(pl.selectors.by_name(index), ~pl.selectors.by_name(index)) if index else frame
+
+
+def zip_entries(stream: IO[bytes], limits: Limits) -> list[zipfile.ZipInfo]:
+    with parsing("a zip file"), zipfile.ZipFile(stream) as archive:
+        entries = archive.infolist()
+    limits.check("max_unpacked_bytes", sum(entry.file_size for entry in entries))
+    stream.seek(0)
+    return entries
+
+
+def _worksheet(file: File) -> Grid:
+    from python_calamine import CalamineWorkbook
+
+    with file.seekable() as stream, parsing("a workbook"):
+        if file.start.startswith(ZIP):
+            names = [entry.filename for entry in zip_entries(stream, file.limits)]
+            if not any(name.startswith("xl/") or name == "content.xml" for name in names):
+                raise InputError("wrong_format", "This is a zip archive. Unpack it, and give the files in it.")
+        book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+        filled: dict[str, list[Row]] = {}
+        wanted = file.options.worksheet
+        if wanted and wanted not in book.sheet_names and len(book.sheet_names) > 1:
+            message = (
+                f"There is no worksheet {wanted!r}. Give the option worksheet one of {examples(book.sheet_names)}."
+            )
+            raise InputError("invalid_option", message)
+        for name in [wanted] if wanted in book.sheet_names else book.sheet_names:
+            sheet = book.get_sheet_by_name(name)
+            file.limits.check("max_cells", (sheet.total_height + 1) * (sheet.total_width + 1))
+            filled[name] = list(_sheet_rows(sheet.to_python(skip_empty_area=False)))
+            if sum(row.filled > 2 for row in filled[name]) > 2:
+                break
+        else:
+            name = max(filled, key=lambda name: sum(row.filled for row in filled[name]))
+    if not wanted and (others := [other for other in book.sheet_names if other != name]):
+        message = f"Worksheet {name!r} was read, not {examples(others)}. The option worksheet chooses another."
+        note("worksheet_chosen", message)
+    return ListGrid(file.name, file.options, file.limits, "xlsx", content=filled[name])
+
+
+def _sheet_rows(values: list[list[Any]]) -> Iterator[Row]:
+    for line, row in enumerate(values, 1):
+        if any(cells := [_cell_text(value) for value in row]):
+            yield Row(line, cells)
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds()} s"
+    return value.date().isoformat() if isinstance(value, datetime) else normalize("NFC", str(value)).strip()
+
+
+def from_pandas(frame: Any) -> pl.DataFrame:
+    """Without pyarrow. The index leads the columns, unless it merely counts rows that have labels of their own."""
+    names = ["_".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
+    columns = [frame.iloc[:, at] for at in range(len(names))]
+    index = frame.index
+    counts_rows = index.dtype.kind == "i" and index.name is None
+    if not counts_rows or not (np.array_equal(index, range(len(index))) or any(c.dtype.kind == "O" for c in columns)):
+        names = [str(name or " " * level) for level, name in enumerate(index.names)] + names
+        columns = [index.get_level_values(level).to_series() for level in range(index.nlevels)] + columns
+    if len(set(names)) < len(names):
+        repeated = sorted({name for name in names if names.count(name) > 1})
+        raise InputError("duplicate_samples", f"These columns repeat: {examples(repeated)}. Give each its own name.")
+    return pl.DataFrame({name: _from_pandas_column(column) for name, column in zip(names, columns, strict=True)})
+
+
+def _from_pandas_column(column: Any) -> pl.Series:
+    if column.dtype.kind in "iufb" and (column.hasnans or column.dtype.kind == "f"):
+        return pl.Series(column.to_numpy(float, na_value=np.nan), nan_to_null=True)
+    if column.dtype.kind in "iubm":
+        return pl.Series(column.to_numpy())
+    texts = [None if missing else str(value) for value, missing in zip(column, column.isna(), strict=True)]
+    return pl.Series(texts, dtype=pl.String)

@@ -1,0 +1,156 @@
+"""Rows of cells, whatever they were stored in. Every tabular format is read through a `Grid`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import polars as pl
+
+from genetempo.core.errors import InputError, count
+from genetempo.core.formats.options import Limits, ReadOptions
+
+HEAD_ROWS = 100
+MOST_COLUMNS = 250_000
+MOST_COMMENTS = 5000
+COMMENT_MARKS = ("#", "!", "```")
+_BLOCK_CELLS = 500_000
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith(COMMENT_MARKS)
+
+    @property
+    def is_remark(self) -> bool:
+        """A comment that cannot be a row of a table."""
+        return self.is_comment and self.filled == 1
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+@dataclass
+class Grid(ABC):
+    name: str
+    options: ReadOptions
+    limits: Limits
+    container: str = "table"
+    """What to call the format if it is a plain table: `xlsx`, `parquet`, ..."""
+    separator: str | None = None
+
+    @abstractmethod
+    def rows(self) -> Iterator[Row]:
+        """Every row that holds something, its cells trimmed. Rows may differ in length."""
+
+    @cached_property
+    def head(self) -> list[Row]:
+        """The first rows, from which the layout is worked out."""
+        head, plain, cells = [], 0, 0
+        for row in islice(self.rows(), MOST_COMMENTS):
+            if len(row.cells) > MOST_COLUMNS:
+                raise InputError("too_large", f"Line {row.line} has over {MOST_COLUMNS:,} cells. Split the data.")
+            head.append(row)
+            plain += not row.is_comment
+            cells += len(row.cells)
+            if plain >= HEAD_ROWS or (plain >= 10 and cells > _BLOCK_CELLS) or cells > 10 * _BLOCK_CELLS:
+                break
+        if not head:
+            raise InputError("no_values", "The file is empty. Export it again.")
+        return head
+
+    def blocks(self, after: int, width: int, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
+        """The rows below line `after`: `line`, then the columns "0", "1", ... as text, null where empty.
+
+        The `numeric` columns may come as floats instead, where that is faster.
+        """
+        rows = (row for row in self.rows() if row.line > after)
+        while block := list(islice(rows, max(1, _BLOCK_CELLS // width))):
+            yield to_block(block, width)
+
+
+def to_block(rows: Iterable[Row], width: int) -> pl.DataFrame:
+    """Rows as a frame. Each must have `width` cells, not counting empty ones at its end."""
+    lines, cells = [], []
+    for row in rows:
+        if row.is_remark and (width > 1 or row.cells[0].startswith(("# ", "```"))):
+            continue
+        if len(row.cells) < width or any(row.cells[width:]):
+            raise InputError(
+                "wrong_number_of_cells",
+                f"Line {row.line} has {count(len(row.cells), 'cell')} where the table has {width}. Mend or remove it; "
+                "a missing value needs an empty cell or NA, and text that holds the separator needs quotes.",
+                lines=[row.line],
+            )
+        lines.append(row.line)
+        cells += row.cells[:width]
+    flat = pl.Series(cells, dtype=pl.String).replace("", None)
+    columns = (flat.gather_every(width, column).alias(str(column)) for column in range(width))
+    return pl.DataFrame([pl.Series("line", lines, pl.Int64), *columns])
+
+
+@dataclass
+class ListGrid(Grid):
+    """Rows that are in memory already, such as a worksheet's."""
+
+    content: Sequence[Row] = ()
+
+    def rows(self) -> Iterator[Row]:
+        return iter(self.content)
+
+
+class FrameGrid(Grid):
+    """Typed columns under their names, which count as line 1."""
+
+    def __init__(self, name: str, options: ReadOptions, limits: Limits, container: str, frame: pl.DataFrame) -> None:
+        super().__init__(name, options, limits, container)
+        limits.check("max_cells", frame.height * frame.width)
+        if odd := [
+            name for name, dtype in frame.schema.items() if dtype.is_nested() or dtype in (pl.Object, pl.Binary)
+        ]:
+            raise InputError("invalid_data", f"Column {odd[0]!r} holds neither text nor numbers. Remove it.")
+        self.frame = frame.with_columns(pl.selectors.duration().dt.total_seconds().cast(pl.String) + " s")
+
+    def rows(self) -> Iterator[Row]:
+        if self.frame.width:
+            yield Row(1, [name.strip() for name in self.frame.columns])
+        for block in self._slices(HEAD_ROWS, 1, ()):
+            for line, *cells in block.iter_rows():
+                yield Row(line, [cell or "" for cell in cells])
+
+    def blocks(self, after: int, width: int, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
+        if not after:
+            yield to_block(self.head[:1], width)
+        yield from self._slices(max(1, 10 * _BLOCK_CELLS // width), max(after, 1), numeric)
+
+    def _slices(self, height: int, after: int, numeric: Collection[int]) -> Iterator[pl.DataFrame]:
+        for first in range(after - 1, self.frame.height, height):
+            columns = [
+                (column.cast(pl.Float64) if at in numeric and column.dtype.is_numeric() else _as_text(column))
+                for at, column in enumerate(self.frame.slice(first, height))
+            ]
+            block = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
+            yield without_blank_rows(block.with_row_index("line", first + 2).cast({"line": pl.Int64}))
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        # pandas stores whole numbers as floats once one is missing; an id must not gain ".0".
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def without_blank_rows(block: pl.DataFrame) -> pl.DataFrame:
+    if not block["0"].has_nulls():
+        return block
+    return block.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))

@@ -1,0 +1,123 @@
+"""Cells to numbers: missing values, decimal commas and thousands marks."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from genetempo.core.errors import InputError, clip, count, examples
+from genetempo.core.formats.grid import Grid
+from genetempo.core.journal import note
+
+MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "none", "nd", "-", "--", ".", "?"})
+_SPREADSHEET_ERROR = r"^#(div/0!|value!|num!|ref!|name\?|null!)$"
+_NUMBER = re.compile(r"[-+−]?(\d+([.,'\s]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
+
+
+def is_number(cell: str) -> bool:
+    """In any notation."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def is_text(cell: str) -> bool:
+    return not (is_number(cell) or is_missing(cell))
+
+
+class Numerals:
+    """Reads the numbers of one file, which has one decimal mark throughout."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.separator = grid.separator
+        self.decimal: str | None = grid.options.decimal or {".": ",", ",": "."}.get(grid.options.thousands or "")
+
+    @property
+    def are_plain(self) -> bool:
+        """Whether a cell that reads as a float can be taken at its word."""
+        return self.decimal == "." or (self.decimal is None and self.separator != ";")
+
+    def parse(self, columns: Sequence[pl.Series], lines: pl.Series, names: Sequence[str]) -> np.ndarray:
+        """A row per line and a column per series. NaN is missing; text is refused."""
+        values = np.empty((len(columns), len(lines)))
+        texts = [at for at, column in enumerate(columns) if column.dtype == pl.String]
+        if floats := [at for at, column in enumerate(columns) if column.dtype != pl.String]:
+            flat = pl.concat([columns[at] for at in floats], rechunk=True).to_numpy().reshape(len(floats), len(lines))
+            if not texts:
+                return flat.T
+            values[floats] = flat
+        if texts:
+            cells = _Cells(pl.concat([columns[at] for at in texts]), lines, [names[at] for at in texts])
+            values[texts] = self._parse(cells).reshape(len(texts), len(lines))
+        return values.T
+
+    def _parse(self, cells: "_Cells") -> np.ndarray:
+        if self.are_plain:
+            plain = cells.text.cast(pl.Float64, strict=False)
+            odd = cells.text.filter(plain.is_null()).drop_nulls().unique()
+            if odd.str.to_lowercase().is_in(MISSING).all():
+                return plain.to_numpy()
+        text = cells.text.str.normalize("NFKC").str.strip_chars().str.to_lowercase().str.replace("−", "-")
+        if (errors := text.str.contains(_SPREADSHEET_ERROR)).any():
+            message = "Spreadsheet errors such as #DIV/0! were read as missing values."
+            note("spreadsheet_errors", message, lines=cells.lines_of(errors))
+        text = text.set((text.is_in(MISSING) | errors).fill_null(False), None)
+        self.decimal = self.decimal or self._decimal_mark(text, cells)
+        group = r"[.' ]" if self.decimal == "," else r"[,' ]"
+        grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+([{self.decimal or '.'}]\d*)?$")
+        if grouped.any():
+            note("thousands_marks", "Marks between thousands were ignored.")
+            text = text.str.replace_all(group, "").zip_with(grouped.fill_null(False), text)
+        if self.decimal == ",":
+            note("decimal_comma", "The comma was read as the decimal mark.")
+            text = text.str.replace_many({",": ".", ".": "?"})
+        numbers = text.cast(pl.Float64, strict=False)
+        if (wrong := numbers.is_null() & text.is_not_null()).any():
+            others = f", and {count(int(wrong.sum()) - 1, 'more cell')} like it" if wrong.sum() > 1 else ""
+            message = f"{cells.first(wrong)} is not a number{others}. Correct it, or write NA for a missing value."
+            raise InputError("not_a_number", message, lines=cells.lines_of(wrong))
+        return numbers.to_numpy()
+
+    def _decimal_mark(self, text: pl.Series, cells: "_Cells") -> str | None:
+        """The mark that the cells prove or the separator suggests. 1,234 alone proves nothing."""
+        either = text.str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$")
+        clear = text.filter(~either)
+        points = clear.str.contains(r"^[-+]?[\d,' ]*\.\d+(e[-+]?\d+)?$|^[-+]?\d+(,\d{3}){2,}$").sum()
+        commas = clear.str.contains(r"^[-+]?[\d.' ]*,\d+(e[-+]?\d+)?$|^[-+]?\d+(\.\d{3}){2,}$").sum()
+        if points or commas:
+            return "." if points >= commas else ","
+        if not either.any():
+            return None
+        mark = "," if text.filter(either).str.contains(",").any() else "."
+        among_whole = clear.str.contains(r"^[-+]?[1-9]\d*$").any()
+        if clear.str.contains(r"^[-+]?\d{4,}$").any():  # thousands are not marked here
+            return mark
+        if mark == "." and not (among_whole and self.separator == ";"):
+            return "."
+        if mark == "," and self.separator == ("," if among_whole else ";"):
+            return "." if among_whole else ","
+        raise InputError(
+            "ambiguous_number",
+            f"In {cells.first(either)}, the {mark!r} may mark decimals or thousands. "
+            f"Give the option decimal={mark} or thousands={mark} to say which.",
+            lines=cells.lines_of(either)[:1],
+        )
+
+
+class _Cells:
+    """Columns of text end to end, and where each cell came from."""
+
+    def __init__(self, text: pl.Series, lines: pl.Series, names: Sequence[str]) -> None:
+        self.text, self.lines, self.names = text, lines, names
+
+    def lines_of(self, chosen: pl.Series) -> list[int]:
+        return self.lines[chosen.arg_true() % len(self.lines)].unique().sort().head(100).to_list()
+
+    def first(self, chosen: pl.Series) -> str:
+        positions = chosen.arg_true().to_numpy()
+        at = int(positions[np.argmin(positions % len(self.lines))])
+        column, row = divmod(at, len(self.lines))
+        return f"{clip(self.text[at])!r} (line {self.lines[row]}, column {examples([self.names[column]])})"

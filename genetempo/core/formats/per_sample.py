@@ -1,0 +1,104 @@
+"""Expression with a file per sample: HTSeq, STAR, Salmon, kallisto and RSEM."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from genetempo.core.errors import InputError, examples
+from genetempo.core.formats.grid import Grid
+from genetempo.core.formats.matrix import TALLY, Matrix
+from genetempo.core.formats.matrix_formats import find_matrix
+from genetempo.core.formats.numbers import is_number
+from genetempo.core.formats.sample_names import file_stem
+from genetempo.core.formats.sheets import Sheet
+from genetempo.core.formats.source import about
+from genetempo.core.formats.table import Table, is_called
+from genetempo.core.journal import note
+
+_STRANDS = ("unstranded", "forward", "reverse")
+_QUANTIFIERS = {"num reads": "salmon_quant", "est counts": "kallisto_abundance", "expected count": "rsem_results"}
+
+
+@dataclass(frozen=True)
+class SampleFile:
+    format: str
+    table: Table
+    values: list[int]
+
+
+def recognise(grid: Grid) -> SampleFile | None:
+    """None if the grid is not one sample's counts."""
+    if grid.container != "table":
+        return None
+    table = find_matrix(grid)
+    first, *others = table.names
+    if table.names[first] == "N_unmapped" and len(others) == 3:
+        return SampleFile("star_gene_counts", table.without_header(), others)
+    if len(others) == 1 and is_number(table.names[others[0]]) and not is_called(table.names[first], "|gene( id)?"):
+        return SampleFile("htseq_counts", table.without_header(), others)
+    for pattern, format in _QUANTIFIERS.items():
+        if (at := table.column(pattern)) is not None and table.column("tpm") is not None:
+            wanted = grid.options.value_column
+            return SampleFile(format, table, [table.named(wanted) if wanted else at])
+    if len(others) == 6 and table.column("gene id") == first and table.column("length") == others[4]:
+        return SampleFile("featurecounts", table, others[5:])
+    return None
+
+
+def read_samples(grids: Iterable[Grid]) -> Matrix:
+    """A column from each file. They must list the same genes, in any order."""
+    names: list[str] = []
+    columns: list[np.ndarray] = []
+    for grid in grids:
+        with about(grid.name):
+            file = recognise(grid) or _two_columns(grid)
+            text, values = file.table.read([min(file.table.names)], file.values)
+            ids = text.to_series(1)
+            if not names:
+                first, genes, lines, first_name = file, ids, text["line"], grid.name
+            elif file.format != first.format:
+                raise InputError("wrong_format", f"This is {file.format}, but {first_name} is {first.format}. Use one.")
+            columns.append(values if ids.equals(genes) else values[_order(ids, genes, first_name)])
+            names.append(file_stem(grid.name))
+            grid.limits.check("max_cells", len(genes) * len(names))
+    tallies = genes.str.contains(TALLY).fill_null(False)
+    strand = _strand(columns, ~tallies.to_numpy(), grid.options.strand) if len(first.values) > 1 else 0
+    if len(first.table.names) > 2 and len(first.values) == 1:
+        note("value_column_chosen", f"The values are {first.table.names[first.values[0]]!r}. See value_column.")
+    if len(set(names)) < len(names):
+        message = f"The files' names must tell the samples apart, but give {examples(names)}. Rename them."
+        raise InputError("duplicate_samples", message)
+    values = np.column_stack([column[:, strand] for column in columns])
+    scale = None if grid.options.value_column or first.format in ("table", "htseq_counts") else "counts"
+    return Matrix(first.format, genes, values, Sheet(names, pl.DataFrame()), lines, scale=scale)
+
+
+def _two_columns(grid: Grid) -> SampleFile:
+    table = find_matrix(grid)
+    if len(table.names) != 2:
+        message = "Several files are read together only if each holds one sample. Give a whole matrix alone."
+        raise InputError("wrong_format", message)
+    return SampleFile("table", table, [max(table.names)])
+
+
+def _order(ids: pl.Series, genes: pl.Series, first_name: str) -> np.ndarray:
+    if not ids.sort().equals(genes.sort()):
+        odd = sorted(set(ids.drop_nulls()) ^ set(genes.drop_nulls()))
+        message = f"Its genes differ from those of {first_name}: {examples(odd)}. Count all against one annotation."
+        raise InputError("genes_do_not_match", message)
+    return ids.arg_sort().to_numpy()[np.argsort(genes.arg_sort().to_numpy())]
+
+
+def _strand(columns: list[np.ndarray], genes: np.ndarray, stated: str | None) -> int:
+    if stated:
+        return _STRANDS.index(stated)
+    _, forward, reverse = sum(np.nansum(column[genes], axis=0) for column in columns) + np.zeros(3)
+    share = reverse / max(forward + reverse, 1)
+    likely = "reverse" if share > 0.8 else "forward" if share < 0.2 else "unstranded"
+    raise InputError(
+        "strand_not_stated",
+        f"STAR counts each sample in three ways. Give the option strand: {', '.join(_STRANDS)}. "
+        f"{share:.0%} of the stranded counts are reverse, which suggests strand={likely}.",
+    )

@@ -1,0 +1,229 @@
+"""Gene sets and modules: GMT, GMX, GAF, gene lists, and tables with a row per member."""
+
+import re
+from collections.abc import Iterable
+from itertools import dropwhile
+
+import numpy as np
+import polars as pl
+
+from genetempo.core.errors import InputError, count, examples
+from genetempo.core.formats.gene_ids import dates_to_drop, renamed
+from genetempo.core.formats.grid import Grid, Row
+from genetempo.core.formats.matrix import GENE_ID, GENE_NAME
+from genetempo.core.formats.numbers import is_missing, is_number
+from genetempo.core.formats.sample_names import file_stem
+from genetempo.core.formats.table import Table, is_called, note_skipped, without_total
+from genetempo.core.journal import note
+
+_MODULE = r"(module|cluster|community|profile)s?( (id|label|colou?r|name|number|assignment))?s?|colou?rs?"
+_SET = r"(gene set|set|term|go( term)?|pathway|category|signature|gs)s?( (id|accession))?"
+_SET_NAME = r"((gene set|set|term|go( term)?|pathway|gs) )?(name|description)"
+_SCORE = r"score|membership|probability|k me|weight"
+_MEMBER = rf"{GENE_ID}|(?!names?$)({GENE_NAME})|members?|node"
+_TERM_ID = re.compile(r"(GO|HP|MP|KEGG):\d+|R-[A-Z]{3}-\d+")
+_PAIRS = {"line": pl.Int64, "set": pl.String, "name": pl.String, "gene": pl.String}
+
+
+def find_sets(grid: Grid) -> Table:
+    return Table.find(grid, _MEMBER, _MODULE, _SET, _SET_NAME)
+
+
+def is_module_table(grid: Grid) -> bool:
+    table = find_sets(grid)
+    return _suffix(grid) not in (".gmt", ".gmx") and bool(table.columns(_MODULE)) and not table.columns(_SET)
+
+
+def read_pairs(grid: Grid, id_map: pl.DataFrame | None) -> tuple[str, pl.DataFrame]:
+    """The format, and rows of `set`, `name`, `gene` and perhaps `score`."""
+    format, pairs = _detect(grid)
+    if len(lines := pairs.filter(pl.col("set").is_null() | pl.col("gene").is_null())["line"]):
+        note("rows_without_id_dropped", f"{count(len(lines), 'row')} without a set or a gene: dropped.", lines=lines)
+        pairs = pairs.drop_nulls(["set", "gene"])
+    # One spoilt member should not cost a whole database, so these are kept unless the caller says otherwise.
+    pairs = pairs.filter(~dates_to_drop(pairs["gene"], pairs["line"], grid.options.date_ids or "keep"))
+    if id_map is not None:
+        pairs = pairs.with_columns(gene=renamed(pairs["gene"], id_map))
+    if repeats := len(pairs) - pairs.n_unique(["set", "gene"]):
+        note("repeated_members_merged", f"{count(repeats, 'repeat')} of a gene within its set: counted once.")
+    return format, pairs.drop("line")
+
+
+def _suffix(grid: Grid) -> str:
+    return "." + grid.name.lower().removesuffix(".gz").rpartition(".")[2]
+
+
+def _detect(grid: Grid) -> tuple[str, pl.DataFrame]:
+    rows = [row for row in grid.head if not row.is_comment]
+    if grid.head[0].cells[0].startswith("!gaf") or any(
+        len(r.cells) >= 15 and r.cells[12].startswith("taxon:") for r in rows[:1]
+    ):
+        return "gaf", _gaf(grid)
+    if _suffix(grid) == ".gmx":
+        return "gmx", _columns_of_genes(grid, described=True)
+    if _suffix(grid) == ".gmt" or not rows:
+        return "gmt", _gmt(grid)
+    table = find_sets(grid)
+    gene, group = table.column(_MEMBER), table.column(_SET, _MODULE, _SET_NAME)
+    if (len(table.names) == 1 and group is None) or (len(rows) == 1 and gene is None and grid.separator != "\t"):
+        return "gene_list", _gene_list(grid)
+    if group is not None and not (
+        gene is not None and len(table.names) > 2 and is_called(table.names[group], _SET_NAME) and group > gene
+    ):
+        return "module_table" if is_module_table(grid) else "term_gene_table", _members(table, group, gene)
+    if gene is not None or not table.names[min(table.names)]:
+        return _genes_with_columns(table, min(table.names) if gene is None else gene)
+    if len(table.names) == 2 and all(row.filled <= 2 for row in rows):
+        return _unnamed_pairs(table.without_header())
+    if any(
+        "" in row.cells[2 : len(row.cells) - next(at for at, cell in enumerate(reversed(row.cells)) if cell)]
+        for row in rows
+    ):
+        return "gmx", _columns_of_genes(grid, described=any(is_missing(c) or " " in c for c in rows[1].cells))
+    if 2 * sum(is_number(cell) and not cell.isdecimal() for row in rows for cell in row.cells) > sum(
+        r.filled for r in rows
+    ):
+        message = "This holds numbers, not sets of genes. Give a GMT file, or a table with the columns set and gene."
+        raise InputError("wrong_format", message)
+    return "gmt", _gmt(grid)
+
+
+def _gmt(grid: Grid) -> pl.DataFrame:
+    rows = [row for row in grid.rows() if not row.is_comment or (row.filled > 2 and not row.cells[0].startswith("# "))]
+    sets = list(dropwhile(lambda row: not any(row.cells[2:]), rows))
+    if rows and not sets:
+        message = "No line has a name, a description and then genes. Separate them with tabs."
+        raise InputError("no_values", message, lines=[rows[0].line])
+    note_skipped(grid, rows[: len(rows) - len(sets)])
+    pairs = _from_lists(grid, ((row.line, row.cells[0], row.cell(1), row.cells[2:]) for row in sets))
+    bare = pairs["gene"].str.replace(r",\s*-?\d+(\.\d+)?([eE][-+]?\d+)?$", "")
+    if not bare.equals(pairs["gene"]):
+        note("member_weights_ignored", "The weights after the genes, as in 'STAT1,1.0', were ignored.")
+    return pairs.with_columns(gene=bare)
+
+
+def _columns_of_genes(grid: Grid, described: bool) -> pl.DataFrame:
+    table = Table.under(grid, grid.head, next(at for at, row in enumerate(grid.head) if not row.is_remark))
+    rows = [row for row in grid.rows() if row.line > table.after and not row.is_remark]
+    about = rows.pop(0) if described and rows else Row(0, [])
+    if wide := [row.line for row in rows if any(row.cells[max(table.names) + 1 :])]:
+        message = f"Line {wide[0]} has a gene in a column without a name. Name each set in the first line."
+        raise InputError("wrong_number_of_cells", message, lines=wide)
+    sets = ((table.after, name, about.cell(at), [row.cell(at) for row in rows]) for at, name in table.names.items())
+    return _from_lists(grid, sets)
+
+
+def _from_lists(grid: Grid, lists: Iterable[tuple[int, str, str, list[str]]]) -> pl.DataFrame:
+    rows = [
+        (line, id or None, None if is_missing(name) else name, list(filter(None, genes)))
+        for line, id, name, genes in lists
+    ]
+    sets = pl.DataFrame(rows, _PAIRS | {"gene": pl.List(pl.String)}, orient="row")
+    if len(empty := sets.filter(pl.col("gene").list.len() == 0)):
+        note("empty_sets_dropped", f"Sets without genes were dropped: {examples(empty['set'])}.", lines=empty["line"])
+        sets = sets.filter(pl.col("gene").list.len() > 0)
+    if len(repeats := sets.drop_nulls("set").filter(pl.col("set").is_duplicated())):
+        names = examples(repeats["set"].unique(maintain_order=True))
+        if grid.options.duplicates != "union":
+            message = f"These sets appear more than once: {names}. Rename them, or give the option duplicates=union."
+            raise InputError("duplicate_ids", message, lines=repeats["line"])
+        note("duplicate_ids_merged", f"Sets with one id were joined: {names}.", lines=repeats["line"])
+    return sets.explode("gene")
+
+
+def _gaf(grid: Grid) -> pl.DataFrame:
+    rows = [row for row in grid.head if not row.is_comment]
+    if not rows:
+        raise InputError("no_values", "This GAF file has no annotations. Download it again.")
+    comments = [row.line for row in grid.head if row.line < rows[0].line]
+    table = Table(grid, dict.fromkeys(range(max(15, len(rows[0].cells))), ""), max(comments, default=0), rows)
+    pairs = table.text(set=4, name=None, gene=2, qualifier=3)
+    negated = pl.col("qualifier").fill_null("").str.contains(r"(?i)(^|\|)NOT($|\|)")
+    if len(lines := pairs.filter(negated)["line"]):
+        note(
+            "negated_annotations_dropped", f"{count(len(lines), 'annotation')} qualified by NOT: dropped.", lines=lines
+        )
+    return pairs.filter(~negated).drop("qualifier")
+
+
+def _gene_list(grid: Grid) -> pl.DataFrame:
+    rows = [row for row in grid.rows() if not row.is_comment]
+    if (
+        rows[0].filled == 1
+        and is_called(max(rows[0].cells), f"{_MEMBER}|name|x|regulators?|tfs?|gene list")
+        and not _may_be_gene(max(rows[0].cells))
+    ):
+        note(
+            "header_skipped", f"The first line, {max(rows[0].cells)!r}, was read as a header.", lines=[rows.pop(0).line]
+        )
+    name = file_stem(grid.name)
+    return pl.DataFrame(
+        [(row.line, name, None, gene) for row in rows for gene in row.cells if gene], _PAIRS, orient="row"
+    )
+
+
+def _may_be_gene(cell: str) -> bool:
+    return cell in ("TF", "Tf")  # transferrin
+
+
+def _members(table: Table, group: int, gene: int | None) -> pl.DataFrame:
+    """A row per member, or per set with its members in one cell."""
+    if gene is None:
+        first = min(table.names)  # R's row names, or a column with a name of its own
+        spare = [at for at in table.names if at != group]
+        gene = first if first != group else spare[0] if len(spare) == 1 else table.require("gene", _MEMBER)
+    name, score = table.column(_SET_NAME, besides=[group, gene]), table.column(_SCORE)
+    text, scores = table.read([at for at in (group, gene, name) if at is not None], [] if score is None else [score])
+    pairs = text.select(
+        "line", set=str(group), name=pl.lit(None, pl.String) if name is None else str(name), gene=str(gene)
+    )
+    if score is not None:
+        pairs = pairs.with_columns(score=np.where(np.isinf(scores[:, 0]), np.nan, scores[:, 0]))
+    if unused := [table.names[at] for at in table.names if at not in (group, gene, name, score)]:
+        note("columns_ignored", f"These columns were not used: {examples(unused)}.")
+    pairs = without_total(pairs, "set" if group < gene else "gene")
+    if is_called(table.names[gene], "genes|members|gene (ids|symbols)") and pairs["gene"].str.contains("[,;/ ]").any():
+        note("member_lists_split", f"The cells of {table.names[gene]!r} were split into genes.")
+        pairs = pairs.with_columns(pl.col("gene").str.extract_all(r"[^,;/\s]+")).explode("gene")
+    if is_called(table.names[group], _MODULE):
+        unassigned = pl.col("set").str.to_lowercase().is_in(["grey", "-1", "na", "unassigned"]).fill_null(False)
+        if len(left := pairs.filter(unassigned)):
+            message = f"{count(len(left), 'gene')} labelled {left['set'][0]!r}, which means no module: left out."
+            note("unassigned_genes_dropped", message, lines=left["line"])
+            pairs = pairs.filter(~unassigned)
+    return pairs
+
+
+def _genes_with_columns(table: Table, gene: int) -> tuple[str, pl.DataFrame]:
+    """Genes with one label each, as R writes a vector of clusters; or any table of genes, as one set."""
+    others = [at for at in table.names if at != gene]
+    labels = table.cells(others[0]) if len(others) == 1 else []
+    if labels and len(set(labels)) < len(labels) and not any(is_number(label) and "." in label for label in labels):
+        return "term_gene_table", _members(table, others[0], gene)
+    if others:
+        note("columns_ignored", f"The genes are one set. Not used: {examples([table.names[at] for at in others])}.")
+    pairs = without_total(table.text(gene=gene, name=None), "gene")
+    return "gene_list", pairs.with_columns(set=pl.lit(file_stem(table.grid.name)))
+
+
+def _unnamed_pairs(table: Table) -> tuple[str, pl.DataFrame]:
+    """The sets are the column that holds term ids, or else the one that repeats more."""
+    pairs = table.text(a=min(table.names), b=max(table.names), name=None)
+
+    def rank(column: str) -> tuple[bool, int]:
+        return not _TERM_ID.fullmatch(pairs[column][-1] or ""), pairs[column].n_unique()
+
+    group, gene = sorted("ab", key=rank)
+    if pairs[group].str.contains(r"^-?\d*\.\d+").any() or pairs[gene].str.contains(r"^-?\d*\.\d+").any():
+        message = "This holds numbers, not sets of genes. Give one gene a line, or name the columns set and gene."
+        raise InputError("wrong_format", message)
+    message = (
+        f"No column is called set or gene, so each line is a member, with its set in column {'ab'.index(group) + 1}."
+    )
+    note("columns_guessed", message)
+    return "term_gene_table", pairs.rename({group: "set", gene: "gene"})
+
+
+def names_sets(grid: Grid) -> bool:
+    """Whether the file's name or header says that it holds sets."""
+    return _suffix(grid) in (".gmt", ".gmx", ".gaf") or bool(find_sets(grid).columns(_SET))

@@ -1,0 +1,147 @@
+"""Write a kind in one of the formats that fit it. Whatever is written here, `read` reads back."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from genetempo.core.errors import InputError
+from genetempo.core.formats.delimited import FORMULA
+from genetempo.core.formats.graph_files import write_cytoscape, write_graphml
+from genetempo.core.formats.networks import SIF_DIRECTED, SIF_UNDIRECTED
+from genetempo.core.kinds import GeneSets, Kind, Network
+from genetempo.core.kinds.archive import pack
+
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL = 1_048_576, 16_384, 32_767
+
+
+@dataclass(frozen=True)
+class Format:
+    suffix: str
+    media_type: str
+    write: Callable[[Any, IO[bytes]], None]
+    fits: type[Kind] = Kind
+
+
+def write(data: Kind, target: str | os.PathLike[str] | IO[bytes], format: str | None = None) -> None:
+    """Write `data` to a path or a binary file. A path's suffix gives the format, unless `format` does."""
+    if not isinstance(target, str | os.PathLike):
+        _format(data, format).write(data, target)
+        return
+    path = Path(target)
+    by_suffix = {known.suffix: name for name, known in FORMATS.items()}
+    chosen = _format(data, format or by_suffix.get(path.suffix.lower(), path.suffix))
+    try:
+        with path.open("wb") as file:
+            chosen.write(data, file)
+    except InputError:
+        path.unlink()  # half a file would pass for a whole one
+        raise
+
+
+def formats_for(kind: type[Kind]) -> list[str]:
+    return [name for name, known in FORMATS.items() if issubclass(kind, known.fits)]
+
+
+def _format(data: Kind, name: str | None) -> Format:
+    fitting = formats_for(type(data))
+    if name is None or name not in fitting:
+        message = f"The format {name or '(none given)'} does not fit {data.kind}. Choose one of {', '.join(fitting)}."
+        raise InputError("wrong_format", message)
+    return FORMATS[name]
+
+
+def _tsv(data: Kind, file: IO[bytes]) -> None:
+    data.to_frame().write_csv(file, separator="\t")
+
+
+def _csv(data: Kind, file: IO[bytes]) -> None:
+    frame = data.to_frame()
+    header = _neutralised(pl.Series(frame.columns, dtype=pl.String))
+    columns = [_neutralised(c.cast(pl.String)) if c.dtype in (pl.String, pl.Categorical, pl.Enum) else c for c in frame]
+    pl.DataFrame(dict(zip(header, columns, strict=True))).write_csv(file)
+
+
+def _neutralised(cells: pl.Series) -> pl.Series:
+    """An apostrophe before whatever a spreadsheet would run. A plain number such as -24 is harmless."""
+    runs = cells.str.contains(f"^{FORMULA}") & ~cells.str.contains(r"^-\d+(\.\d+)?$")
+    return ("'" + cells).zip_with(runs.fill_null(False), cells)
+
+
+def _json(data: Kind, file: IO[bytes]) -> None:
+    """A list of records. An empty list would lose the columns, so an empty table names them."""
+    frame = data.to_frame()
+    if len(frame):
+        frame.write_json(file)
+    else:
+        file.write(json.dumps({"columns": frame.columns, "data": []}).encode())
+
+
+def _parquet(data: Kind, file: IO[bytes]) -> None:
+    data.to_frame().write_parquet(file)
+
+
+def _xlsx(data: Kind, file: IO[bytes]) -> None:
+    from xlsxwriter import Workbook
+
+    frame = data.to_frame()
+    longest = max((column.str.len_chars().max() or 0 for column in frame if column.dtype == pl.String), default=0)
+    if frame.height >= _XLSX_ROWS or frame.width > _XLSX_COLUMNS or longest > _XLSX_CELL:  # type: ignore[operator]
+        raise InputError(
+            "too_large",
+            f"A worksheet holds {_XLSX_ROWS:,} rows, {_XLSX_COLUMNS:,} columns and {_XLSX_CELL:,} characters a cell. "
+            "Write TSV or Parquet instead.",
+        )
+    with Workbook(file, {"constant_memory": True, "use_zip64": frame.height * frame.width > 2e7}) as book:
+        book.set_properties({"created": datetime(1980, 1, 1)})  # equal data gives equal bytes
+        sheet, as_text = book.add_worksheet(data.kind), book.add_format({"num_format": "@"})
+        sheet.freeze_panes(1, 0)
+        for line, row in enumerate((frame.columns, *frame.iter_rows())):
+            for column, value in enumerate(row):
+                if isinstance(value, bool):
+                    sheet.write_boolean(line, column, value)
+                elif isinstance(value, int | float) and value - value == 0:  # a workbook has no NaN or infinity
+                    sheet.write_number(line, column, value)
+                elif value is not None:
+                    sheet.write_string(line, column, str(value), as_text)
+
+
+def _ragged(rows: Iterable[Sequence[str]], file: IO[bytes]) -> None:
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+    file.write(text.getvalue().encode())
+
+
+def _gmt(sets: GeneSets, file: IO[bytes]) -> None:
+    members = sets.to_dict()
+    _ragged(([id, name or "na", *members[id]] for id, name in zip(sets.ids, sets.names, strict=True)), file)
+
+
+def _sif(network: Network, file: IO[bytes]) -> None:
+    type = pl.when("directed").then(pl.lit(SIF_DIRECTED)).otherwise(pl.lit(SIF_UNDIRECTED))
+    edges = network.edges.select("source", type, "target")
+    linked = {*edges["source"], *edges["target"]}
+    # Without a tab anywhere, a space in a name would split it.
+    alone = [[node] if linked else [node, ""] for node in network.nodes["node"] if node not in linked]
+    _ragged([*edges.iter_rows(), *alone], file)
+
+
+FORMATS = {
+    "tsv": Format(".tsv", "text/tab-separated-values", _tsv),
+    "csv": Format(".csv", "text/csv", _csv),
+    "json": Format(".json", "application/json", _json),
+    "parquet": Format(".parquet", "application/vnd.apache.parquet", _parquet),
+    "xlsx": Format(".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", _xlsx),
+    "gt": Format(".gt", "application/zip", pack),
+    "gmt": Format(".gmt", "text/plain", _gmt, GeneSets),
+    "graphml": Format(".graphml", "application/graphml+xml", write_graphml, Network),
+    "sif": Format(".sif", "text/plain", _sif, Network),
+    "cytoscape": Format(".cyjs", "application/json", write_cytoscape, Network),
+}

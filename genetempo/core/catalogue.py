@@ -9,6 +9,12 @@ if TYPE_CHECKING:
     from genetempo.core.algorithm import Algorithm
 
 CATALOGUE = {
+    "sample_qc": "genetempo.core.preparation.sample_qc",
+    "prepare": "genetempo.core.preparation.prepare",
+    "select_samples": "genetempo.core.preparation.select_samples",
+    "map_ids": "genetempo.core.preparation.map_ids",
+    "select_genes": "genetempo.core.preparation.select_genes",
+    "compare_conditions": "genetempo.core.preparation.compare_conditions",
     "ectdisa": "genetempo.core.modules.ectdisa",
     "tdisa": "genetempo.core.modules.tdisa",
     "ecisa": "genetempo.core.modules.ectdisa",

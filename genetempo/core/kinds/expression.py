@@ -77,6 +77,10 @@ class Expression(Kind):
         info = self.gene_info[rows] if self.gene_info.width else self.gene_info
         return replace(self, genes=self.genes[rows], values=self.values[rows], gene_info=info, reading=None)
 
+    def take_samples(self, columns: np.ndarray) -> "Expression":
+        """The samples at these positions, in this order."""
+        return replace(self, values=self.values.take(columns, axis=1), samples=self.samples[columns], reading=None)
+
     def to_frame(self) -> pl.DataFrame:
         names = self.samples["sample"].to_list()
         frame = pl.from_numpy(self.values, schema=names, orient="row").fill_nan(None)

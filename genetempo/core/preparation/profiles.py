@@ -8,7 +8,12 @@ import polars as pl
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression
-from genetempo.core.preparation.standard import on_log_scale
+from genetempo.core.preparation.groups import (
+    point_numbers,
+    replicate_means,
+    series_column,
+)
+from genetempo.core.preparation.standard import noted_rows, standard_preparation
 
 MOST_MISSING = 0.25
 
@@ -36,11 +41,7 @@ def series_slices(points: pl.DataFrame) -> list[slice]:
     return [slice(first, stop) for first, stop in zip([0, *ends], ends, strict=False)]
 
 
-def time_points(samples: pl.DataFrame, fewest: int) -> pl.DataFrame:
-    """Group samples into points: `series`, `time` and the `columns` to average. Needs no values, so checks use it.
-
-    A sheet's `series` column keeps series apart. Otherwise each condition is one, pooled over replicates and subjects.
-    """
+def require_times(samples: pl.DataFrame) -> None:
     untimed = samples.filter(pl.col("time").is_null())["sample"]
     if len(untimed):
         raise InputError(
@@ -48,8 +49,16 @@ def time_points(samples: pl.DataFrame, fewest: int) -> pl.DataFrame:
             f"No time is known for {count(len(untimed), 'sample')}: {examples(untimed)}. "
             "Give a sample sheet with the columns sample and time, or put times such as 2h in the sample names.",
         )
+
+
+def time_points(samples: pl.DataFrame, fewest: int) -> pl.DataFrame:
+    """Group samples into points: `series`, `time` and the `columns` to average. Needs no values, so checks use it.
+
+    Each series is pooled over its replicates and subjects.
+    """
+    require_times(samples)
     points = (
-        samples.select("time", series="series" if "series" in samples.columns else "condition")
+        samples.select("time", series=series_column(samples))
         .with_row_index("columns")
         .group_by("series", "time")
         .agg("columns")
@@ -73,10 +82,10 @@ def profiles(expression: Expression, *, fewest_times: int = 3, centre: bool | No
     With `centre`, each gene's mean is subtracted within each series. By default that is done unless the values
     are log-ratios already; ratios to a time point of the series itself are centred too.
     """
-    expression = on_log_scale(expression)
+    expression = standard_preparation(expression).expression
     points = time_points(expression.samples, fewest_times)
     course = _fill_gaps(
-        Profiles(expression.genes, _average(expression.values, points), points.drop("columns"), expression.time_unit)
+        Profiles(expression.genes, _average(expression, points), points.drop("columns"), expression.time_unit)
     )
     course = _keep(
         course,
@@ -94,21 +103,32 @@ def profiles(expression: Expression, *, fewest_times: int = 3, centre: bool | No
     return course
 
 
-def _average(values: np.ndarray, points: pl.DataFrame) -> np.ndarray:
+def point_means(expression: Expression, points: pl.DataFrame) -> np.ndarray:
+    """Genes x `points`: the mean over replicates."""
+    firsts = points["columns"].list.first().to_numpy()
+    return replicate_means(expression).take(point_numbers(expression.samples)[firsts], axis=1)
+
+
+def point_samples(samples: pl.DataFrame, groups: list[list[int]]) -> pl.DataFrame:
+    """The sample sheet after combining each group of replicates: it keeps what they have in common."""
+    members = samples[[column for columns in groups for column in columns]]
+    numbers = pl.Series(np.arange(len(groups)).repeat([len(columns) for columns in groups])).alias("_point")
+    common = pl.when(pl.all().n_unique() == 1).then(pl.all().first())
+    combined = members.insert_column(0, numbers).group_by(numbers.name, maintain_order=True).agg(common.name.keep())
+    time = pl.col("time").cast(pl.String).str.strip_suffix(".0")
+    name = pl.concat_str(series_column(samples), "t" + time, separator="_", ignore_nulls=True)
+    return combined.drop(numbers.name).with_columns(sample=pl.coalesce("sample", name))
+
+
+def _average(expression: Expression, points: pl.DataFrame) -> np.ndarray:
     groups = points["columns"].to_list()
-    averaged = values[:, [columns[0] for columns in groups]]
-    for point, columns in enumerate(groups):
-        if len(columns) > 1:
-            replicates = values[:, columns]
-            with np.errstate(invalid="ignore"):
-                averaged[:, point] = np.nansum(replicates, axis=1) / np.isfinite(replicates).sum(axis=1)
     if (samples := sum(map(len, groups))) > len(groups):
         note(
             "replicates_averaged",
             f"Samples of the same condition and time were averaged, over the values present: {samples} samples "
             f"give {len(groups)} points.",
         )
-    return averaged
+    return point_means(expression, points)
 
 
 def _fill_gaps(course: Profiles) -> Profiles:
@@ -135,6 +155,8 @@ def _fill_gaps(course: Profiles) -> Profiles:
 
 def interpolate(values: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Fill each row's NaNs linearly in time, and with the nearest value beyond the ends. An empty row stays empty."""
+    filled, rows = values.copy(), np.flatnonzero(np.isnan(values).any(axis=1))
+    values = values[rows]
     seen, positions, last = ~np.isnan(values), np.arange(len(times)), len(times) - 1
     before = np.maximum.accumulate(np.where(seen, positions, -1), axis=1)
     after = np.minimum.accumulate(np.where(seen, positions, last + 1)[:, ::-1], axis=1)[:, ::-1]
@@ -142,14 +164,11 @@ def interpolate(values: np.ndarray, times: np.ndarray) -> np.ndarray:
     span = times[right] - times[left]
     share = np.divide(times - times[left], span, out=np.zeros(values.shape), where=span > 0)
     start = np.take_along_axis(values, left, axis=1)
-    return start + share * (np.take_along_axis(values, right, axis=1) - start)
+    filled[rows] = start + share * (np.take_along_axis(values, right, axis=1) - start)
+    return filled
 
 
 def _keep(course: Profiles, keep: np.ndarray, code: str, reason: str) -> Profiles:
     if keep.all():
         return course
-    if not keep.any():
-        raise InputError("no_usable_genes", f"Every gene had to be left out {reason}. Check for empty samples.")
-    dropped = course.genes.filter(~keep)
-    note(code, f"{count(len(dropped), 'gene')} left out {reason}: {examples(dropped, 3)}.")
-    return course.take_genes(np.flatnonzero(keep))
+    return course.take_genes(noted_rows(course.genes, keep, code, reason, "Check for empty samples."))

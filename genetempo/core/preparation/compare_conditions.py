@@ -1,0 +1,199 @@
+"""Find the genes whose course over time depends on the condition."""
+
+from functools import partial
+from itertools import combinations
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from genetempo.core.algorithm import Request, algorithm
+from genetempo.core.errors import InputError, count, examples
+from genetempo.core.journal import note, settle
+from genetempo.core.kinds import Expression, Table
+from genetempo.core.preparation.effects import Design
+from genetempo.core.preparation.groups import condition_names, group_numbers, membership, mostly_spans
+from genetempo.core.preparation.lag import best_lag
+from genetempo.core.preparation.measurements import (
+    Measurements,
+    Paired,
+    Part,
+    check_pairing,
+    ranking,
+    response_shapes,
+)
+from genetempo.core.preparation.moderated import Tested
+from genetempo.core.preparation.profiles import interpolate, point_means, require_times, time_points
+
+_CONTROL_NAMES = ("control", "ctrl", "mock", "untreated", "vehicle", "dmso", "wt", "wildtype", "wild type", "wild_type")
+_SAME_SHAPE = 0.8
+
+
+class Comparison(NamedTuple):
+    comparison: Table
+    contrasts: Table
+    expression: Expression | None
+
+
+def _check(request: Request) -> None:
+    samples = request.expression.sample_frame()
+    names = condition_names(samples, request.reference, "reference")
+    if len(names) < 2:
+        message = f"This needs two or more conditions, but every sample is of {names[0]!r}. Check the sample sheet."
+        raise InputError("too_few_conditions", message)
+    if request.method == "t_test":
+        if request.paired:
+            message = "The t-test filter is unpaired. Use the method time_course for paired samples."
+            raise InputError("invalid_parameter", message, pointer="/params/paired")
+        if len(lone := samples["condition"].filter(samples["condition"].is_unique())):
+            message = f"A t-test needs two samples of each condition. Leave out those with one: {examples(lone)}."
+            raise InputError("too_few_samples", message)
+        return
+    require_times(samples)
+    check_pairing(request.paired, samples)
+    reference = request.reference or _likely_control(names)
+    fewest = 2 if samples.select("condition", "time").is_duplicated().any() else 3
+    for name in names:
+        if name != reference and len(shared := _shared_times(samples, reference, name)) < fewest:
+            raise InputError(
+                "too_few_times",
+                f"{name!r} and {reference!r} share {count(len(shared), 'time point')}, and this needs {fewest}. "
+                "Leave one out with select_samples, or compare their levels with the method t_test.",
+            )
+
+
+@algorithm(version=1, cite=["smyth2004", "benjamini1995"], check=_check)
+def compare_conditions(
+    expression: Annotated[Expression, "Time courses of two or more conditions. Give counts raw."],
+    *,
+    method: Annotated[
+        Literal["time_course", "t_test"],
+        Field(description="Test for courses that are not parallel, or t-test each pair of conditions, times pooled."),
+    ] = "time_course",
+    reference: Annotated[
+        str | None,
+        Field(
+            description="What effects and lags are measured from: by default one named like a control, or the first."
+        ),
+    ] = None,
+    paired: Paired = None,
+    fdr: Annotated[float, Field(gt=0, le=1, description="With time_course, keep genes with p_adj up to this.")] = 0.05,
+    max_p: Annotated[
+        float, Field(gt=0, le=1, description="With t_test, keep genes with a pair's p below this.")
+    ] = 0.01,
+) -> Comparison:
+    """Find the genes that respond differently over time in different conditions, by how much, and how much later.
+
+    The null hypothesis is that the conditions share one course, of any shape, and differ at most by a constant. The
+    statistic is the moderated F of `select_genes`, on the differences between conditions. `effect` is the largest
+    change in a condition's log2 difference from the reference since their first shared time. `lag` is positive if
+    the condition runs later. The method t_test is the filter of Chasman et al. 2016, with Welch's test.
+    """
+    names = condition_names(expression.samples)
+    reference = reference or _likely_control(names)
+    settle(reference=reference)
+    names = [reference, *(name for name in names if name != reference)]
+    measured = Measurements.of(expression)
+    logs = measured.expression
+    if method == "t_test":
+        table, contrasts = _t_tests(logs, names, max_p)
+        rule = f"at p < {max_p:g} in some pair, uncorrected"
+    else:
+        parts = measured.choose_pairing(paired, partial(_parts, logs.samples))
+        table = ranking(logs, measured.test(parts)).with_columns(selected=pl.col("p_adj") <= fdr)
+        contrasts = _contrasts(logs, names, table.filter("selected")["row"].to_numpy())
+        rule = f"in their course over time at a false discovery rate of {fdr:g}"
+        strongest = contrasts.sort(pl.col("effect").abs(), descending=True, nulls_last=True, maintain_order=True)
+        table = table.join(strongest.unique("row", keep="first"), on="row", how="left", maintain_order="left")
+    rows = table.filter("selected")["row"].to_numpy()
+    note("genes_selected", f"Of {count(len(table), 'gene')} tested, {len(rows):,} differ {rule}.", first=True)
+    contrasts = table.select("row", "gene").join(contrasts, on="row", maintain_order="left_right")
+    kept = logs.take_genes(rows) if len(rows) else None
+    return Comparison(Table(table.drop("row")), Table(contrasts.drop("row")), kept)
+
+
+def _likely_control(names: list[str]) -> str:
+    return next((name for control in _CONTROL_NAMES for name in names if name.lower() == control), names[0])
+
+
+def _shared_times(samples: pl.DataFrame, first: str, second: str) -> np.ndarray:
+    return np.intersect1d(samples.filter(condition=first)["time"], samples.filter(condition=second)["time"])
+
+
+def _parts(samples: pl.DataFrame, pairing: str | None) -> list[Part]:
+    """Set aside every time and every condition or, for a subject who has several of the other, its own."""
+
+    def groups(column: str, across: str) -> np.ndarray:
+        for unit in (pairing, "series") if "series" in samples.columns else (pairing,):
+            if unit and mostly_spans(samples, (column, unit), across):
+                return group_numbers(samples, column, unit)
+        return group_numbers(samples, column)
+
+    compared = samples.select(pl.col("condition").n_unique().over("time") > 1).to_series().to_numpy()
+    if not compared.all():
+        times = examples(samples.filter(~compared)["time"].unique().sort())
+        note("times_not_compared", f"Times that only one condition has say nothing of the difference: {times}.")
+    curves = response_shapes(samples["time"].to_numpy()[compared])
+    # Sorted, so that neither the reference nor the samples' order changes the test.
+    conditions = membership(np.unique(samples["condition"].to_numpy(), return_inverse=True)[1])[compared, 1:]
+    shapes = np.zeros((len(samples), curves.shape[1] * conditions.shape[1]))
+    shapes[compared] = (curves[:, :, None] * conditions[:, None, :]).reshape(len(curves), -1)
+    design = Design(groups("time", "condition"), groups("condition", "time"), shapes)
+    return [Part(np.arange(len(samples)), design, np.arange(curves.shape[1]).repeat(conditions.shape[1]) + 1)]
+
+
+def _contrasts(logs: Expression, names: list[str], selected: np.ndarray) -> pl.DataFrame:
+    """Each other condition against the reference. A lag needs a selected gene, and one shape in both conditions."""
+    pooled = Expression(logs.genes, logs.values, logs.samples.drop("series", strict=False), logs.scale)
+    points = time_points(pooled.samples, 1)
+    means, frames = point_means(pooled, points), []
+    for name in names[1:]:
+        times = _shared_times(logs.samples, names[0], name)
+        shared = points["time"].is_in(times)
+        first, second = (means[:, ((points["series"] == one) & shared).to_numpy()] for one in (names[0], name))
+        differences = interpolate(second - first, times)
+        changes = differences - differences[:, :1]
+        peaks = np.abs(changes).argmax(axis=1)
+        lags, fits = np.full((2, len(means)), np.nan)
+        if len(times) >= 4:
+            first, second = interpolate(first[selected], times), interpolate(second[selected], times)
+            lags[selected], fits[selected] = best_lag(first, second, times)
+        columns = {
+            "effect": changes[np.arange(len(peaks)), peaks],
+            "time": np.where(np.isnan(changes[:, 0]), np.nan, times[peaks]),
+            "mean_difference": differences.mean(axis=1),
+            "lag": np.where(fits >= _SAME_SHAPE, lags, np.nan),
+            "lag_correlation": np.where(fits >= _SAME_SHAPE, fits, np.nan),
+        }
+        frames.append(_pair_frame(name, names[0], columns))
+    return pl.concat(frames)
+
+
+def _pair_frame(condition: str, reference: str, columns: dict[str, np.ndarray]) -> pl.DataFrame:
+    labels = {"row": pl.int_range(pl.len()), "condition": pl.lit(condition), "reference": pl.lit(reference)}
+    return pl.DataFrame(columns, nan_to_null=True).select(*(e.alias(n) for n, e in labels.items()), pl.all())
+
+
+def _t_tests(logs: Expression, names: list[str], max_p: float) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each gene's clearest pair, with p corrected for the number of pairs; and all pairs."""
+    groups = {name: logs.values[:, (logs.samples["condition"] == name).to_numpy()] for name in names}
+    pairs = pl.concat(_pair_frame(b, a, _welch(groups[a], groups[b])) for a, b in combinations(names, 2))
+    best = pairs.sort("row", "p_pair", nulls_last=True).unique("row", keep="first", maintain_order=True)
+    p = np.minimum(best["p_pair"].to_numpy() * (len(pairs) // len(best)), 1)
+    table = ranking(logs, Tested(np.abs(best["t"].to_numpy()), p))
+    table = table.join(best.drop("t"), on="row", maintain_order="left")
+    return table.with_columns(selected=pl.col("p_pair") < max_p), pairs
+
+
+def _welch(first: np.ndarray, second: np.ndarray) -> dict[str, np.ndarray]:
+    from scipy.special import stdtr
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        sizes = np.array([np.isfinite(group).sum(axis=1) for group in (first, second)])
+        means = np.array([np.nansum(group, axis=1) for group in (first, second)]) / sizes
+        squares = [np.nansum((group.T - mean) ** 2, axis=0) for group, mean in zip((first, second), means, strict=True)]
+        errors = np.array(squares) / (sizes * (sizes - 1))
+        t = (means[1] - means[0]) / np.sqrt(errors.sum(axis=0))
+        df = errors.sum(axis=0) ** 2 / (errors**2 / (sizes - 1)).sum(axis=0)
+    return {"effect": means[1] - means[0], "t": np.where(np.isinf(t), np.nan, t), "p_pair": 2 * stdtr(df, -np.abs(t))}

@@ -1,0 +1,92 @@
+"""Which samples belong together, and means over them that missing values do not distort."""
+
+import numpy as np
+import polars as pl
+
+from genetempo.core.errors import InputError, count, examples
+from genetempo.core.journal import note
+from genetempo.core.kinds import Expression
+
+_SWEEPS = 30
+
+
+def series_column(samples: pl.DataFrame) -> str:
+    """A sheet's `series` column keeps series apart. Otherwise each condition is one."""
+    return "series" if "series" in samples.columns else "condition"
+
+
+def pairing_column(samples: pl.DataFrame) -> str | None:
+    return next((name for name in ("subject", "replicate") if samples[name].is_not_null().any()), None)
+
+
+def condition_names(samples: pl.DataFrame, wanted: str | None = None, parameter: str = "") -> list[str]:
+    """The conditions in order of appearance. Every sample must have one, and the `wanted` one must be there."""
+    if len(unknown := samples.filter(pl.col("condition").is_null())["sample"]):
+        raise InputError(
+            "conditions_missing",
+            f"No condition is known for {count(len(unknown), 'sample')}: {examples(unknown)}. "
+            "Give a sample sheet with a condition column.",
+        )
+    names = samples["condition"].unique(maintain_order=True).to_list()
+    if wanted is not None and wanted not in names:
+        message = f"There is no condition {wanted!r}. Choose from: {examples(names, 10)}."
+        raise InputError("invalid_parameter", message, pointer=f"/params/{parameter}")
+    return names
+
+
+def group_numbers(samples: pl.DataFrame, *columns: str) -> np.ndarray:
+    """Number the samples 0, 1, ... by their values in these columns, in order of appearance."""
+    numbers: dict[tuple[object, ...], int] = {}
+    return np.array([numbers.setdefault(row, len(numbers)) for row in samples[list(dict.fromkeys(columns))].rows()])
+
+
+def point_numbers(samples: pl.DataFrame) -> np.ndarray:
+    """Replicates share a number."""
+    return group_numbers(samples, series_column(samples), "time")
+
+
+def membership(groups: np.ndarray) -> np.ndarray:
+    """Samples x groups: 1 where the sample is in the group."""
+    return (groups[:, None] == np.arange(groups.max() + 1)).astype(float)
+
+
+def mostly_spans(samples: pl.DataFrame, columns: tuple[str, ...], across: str) -> bool:
+    """Whether most samples are in a group, named by the last of `columns`, that has several values of `across`."""
+    spanning = pl.col(columns[-1]).is_not_null() & (pl.col(across).n_unique().over(set(columns)) > 1)
+    return bool(samples.select(spanning.mean() > 0.5).item())
+
+
+def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Genes x groups: the mean of the values present, or NaN."""
+    members, missing = membership(groups), np.isnan(values)
+    if not missing.any():
+        return values @ members / members.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        return np.where(missing, 0, values) @ members / (~missing @ members)
+
+
+def offsets(values: np.ndarray, subjects: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Genes x samples: how far each sample's subject lies from the others, in the fit `point + subject`."""
+    shifts = np.zeros(values.shape)
+    unsettled = np.arange(len(values))
+    for _ in range(_SWEEPS):  # one sweep is exact if every subject has every point; gaps take a few more
+        rows, before = values[unsettled], shifts[unsettled]
+        fitted = group_means(rows - before, points)[:, points]
+        shifts[unsettled] = after = np.nan_to_num(group_means(rows - fitted, subjects))[:, subjects]
+        unsettled = unsettled[np.abs(after - before).max(axis=1) > 1e-4]
+    return shifts
+
+
+def replicate_means(expression: Expression) -> np.ndarray:
+    """Genes x `point_numbers`. A subject's absence from a point does not move that point."""
+    values, samples = expression.values, expression.samples
+    points = point_numbers(samples)
+    if points.max() + 1 == len(points):
+        return values
+    if mostly_spans(samples, (series_column(samples), "subject"), across="time"):
+        subjects = group_numbers(samples, series_column(samples), "subject")
+        visits = samples.select(pl.col("time").n_unique().over(series_column(samples))).to_series().to_numpy()
+        if np.isnan(values).any() or (np.bincount(subjects)[subjects] != visits).any():
+            note("subjects_levelled", "Some subjects lack some points, so their levels were matched before averaging.")
+            values = values - offsets(values, subjects, points)
+    return group_means(values, points)

@@ -1,0 +1,156 @@
+"""Rank genes by how clearly they change over time, and keep the best."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from genetempo.core.algorithm import Request, algorithm
+from genetempo.core.errors import count
+from genetempo.core.journal import note, settle
+from genetempo.core.kinds import Expression, Table
+from genetempo.core.preparation.effects import Design
+from genetempo.core.preparation.groups import group_numbers, mostly_spans, point_numbers
+from genetempo.core.preparation.measurements import (
+    Measurements,
+    Paired,
+    Part,
+    check_pairing,
+    ranking,
+    response_shapes,
+)
+from genetempo.core.preparation.moderated import Tested, weighted_f
+from genetempo.core.preparation.profiles import interpolate, point_means, point_samples, series_slices, time_points
+from genetempo.core.preparation.spline import Spline
+
+DEFAULT_FDR = 0.05
+
+
+class SelectedGenes(NamedTuple):
+    expression: Expression | None
+    ranking: Table
+
+
+class Curves(NamedTuple):
+    """One series: its spline, the penalty chosen for it, and every gene's mean at its times, gaps filled."""
+
+    spline: Spline
+    penalty: float
+    means: np.ndarray
+
+
+def _points(samples: pl.DataFrame) -> pl.DataFrame:
+    """Two times can be compared if there are replicates. Without any, it takes four to see a smooth curve."""
+    return time_points(samples, 2 if point_numbers(samples).max() + 1 < len(samples) else 4)
+
+
+def _check(request: Request) -> None:
+    samples = request.expression.sample_frame()
+    _points(samples)
+    check_pairing(request.paired, samples)
+
+
+@algorithm(version=1, cite=["carey2016", "smyth2004", "benjamini1995"], check=_check)
+def select_genes(
+    expression: Annotated[Expression, "A time course. Give counts raw, so that they can be weighted."],
+    *,
+    n_genes: Annotated[int | None, Field(ge=1, description="Keep at most this many genes, the best first.")] = None,
+    fdr: Annotated[
+        float | None, Field(gt=0, le=1, description="Keep genes with p_adj up to this: 0.05, unless n_genes is given.")
+    ] = None,
+    curves: Annotated[
+        Literal["smoothed", "raw"], Field(description="Return each gene's spline at each time, or its samples' values.")
+    ] = "smoothed",
+    method: Annotated[
+        Literal["moderated", "carey"],
+        Field(description="Let genes borrow strength from each other, or use the F of Carey et al. as published."),
+    ] = "moderated",
+    paired: Paired = None,
+) -> SelectedGenes:
+    """Rank genes by the evidence that they change over time, in any series, and keep the best.
+
+    The statistic is a smoothing spline's F: the variation along smooth curves, over the variation between replicates
+    or, without any, along the roughest curves. Unlike Carey et al. 2016, we moderate each gene's variance, learn from
+    the responding genes how much each curve counts, and take p from the statistic's own null distribution, since the
+    F distribution finds too much. Noise is assumed to be independent from one time to the next.
+    """
+    if n_genes is None and fdr is None:
+        fdr = DEFAULT_FDR
+        settle(fdr=fdr)
+    measured = Measurements.of(expression)
+    logs, points = measured.expression, _points(expression.samples)
+    parts = measured.choose_pairing(paired, partial(_parts, logs.samples, points))
+    series = _curves(logs, points)
+    table = ranking(logs, measured.test(parts) if method == "moderated" else _carey(measured, parts, series))
+
+    smoothed = np.hstack([one.spline.smooth(one.means, one.penalty) for one in series])
+    amplitude = np.fmax.reduce([np.ptp(smoothed.T[part].copy(), axis=0) for part in series_slices(points)])
+    chosen = (pl.col("p_adj") <= (fdr or 1)) & (pl.int_range(pl.len()) < min(n_genes or len(table), len(table)))
+    table = table.with_columns(amplitude=pl.Series(amplitude[table["row"]]).fill_nan(None), selected=chosen)
+    _note_selection(table, fdr or DEFAULT_FDR)
+    rows = table.filter("selected")["row"].to_numpy()
+    kept = logs.take_genes(rows) if len(rows) else None
+    if kept is not None and curves == "smoothed":
+        df = ", ".join(f"{one.spline.kept(one.penalty).sum():.1f}" for one in series)
+        note("smoothed", f"Values are smoothing splines ({df} degrees of freedom), through replicates and over gaps.")
+        kept = replace(kept, values=smoothed[rows], samples=point_samples(logs.samples, points["columns"].to_list()))
+    return SelectedGenes(kept, Table(table.drop("row")))
+
+
+def _parts(samples: pl.DataFrame, points: pl.DataFrame, pairing: str | None) -> list[Part]:
+    parts = []
+    for series in series_slices(points):
+        columns = np.concatenate(points[series]["columns"].to_list())
+        own, level = samples[columns], np.zeros(len(columns), int)
+        groups = group_numbers(own, pairing) if pairing and mostly_spans(own, (pairing,), "time") else level
+        shapes = response_shapes(own["time"].to_numpy())
+        parts.append(Part(columns, Design(groups, level, shapes), np.arange(shapes.shape[1]) + 1))
+    return parts
+
+
+def _curves(logs: Expression, points: pl.DataFrame) -> list[Curves]:
+    all_means, series = point_means(logs, points), []
+    for part in series_slices(points):
+        times, means, columns = points[part]["time"].to_numpy(), all_means[:, part], points[part]["columns"]
+        replicates = columns.list.len().to_numpy().astype(int)
+        scatter = logs.values.take(np.concatenate(columns.to_list()), axis=1) - means.repeat(replicates, axis=1)
+        if len(gaps := np.flatnonzero(np.isnan(scatter).any(axis=1))):
+            means[gaps], scatter[gaps] = interpolate(means[gaps], times), np.nan_to_num(scatter[gaps])
+        spline = Spline.over(times, replicates)
+        penalty = spline.best_penalty(np.nan_to_num(means), np.einsum("gs,gs->g", scatter, scatter))
+        series.append(Curves(spline, penalty, means))
+    return series
+
+
+def _carey(measured: Measurements, parts: list[Part], series: list[Curves]) -> Tested:
+    """((RSS0 - RSS1) / (df - 1)) / (RSS1 / (n - df)), with RSS0 about the mean and RSS1 about the spline."""
+    exact = [
+        replace(part, design=replace(part.design, shapes=one.spline.shapes[:, 1:].repeat(one.spline.replicates, 0)))
+        for part, one in zip(parts, series, strict=True)
+    ]
+    effects, kept = measured.fit(exact), np.concatenate([one.spline.kept(one.penalty)[1:] for one in series])
+    left = (1 - kept) ** 2
+    statistic, p = weighted_f(effects, 1 - left, left)
+    # The paper counts degrees of freedom by the smoother's trace, not by the weights of the squares.
+    used, df = np.isfinite(effects.squares), effects.residual_df
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return Tested(
+            statistic * (used @ (1 - left)) / (used @ kept) * (used @ (1 - kept) + df) / (used @ left + df), p
+        )
+
+
+def _note_selection(table: pl.DataFrame, fdr: float) -> None:
+    passing, kept = int((table["p_adj"] <= fdr).sum()), int(table["selected"].sum())
+    message = (
+        f"Of {count(len(table), 'gene')} tested, {passing:,} change over time at a false discovery rate of {fdr:g}"
+    )
+    if not kept:
+        note("no_genes_selected", f"{message}, so no matrix is returned. Give n_genes to keep the best.", first=True)
+    elif kept > passing:
+        warning = f"The other {kept - passing:,} kept may be noise, which smoothing makes look like a response."
+        note("unconvincing_genes_selected", f"{message}. {warning}", first=True)
+    else:
+        note("genes_selected", f"{message}; {kept:,} were kept.", first=True)

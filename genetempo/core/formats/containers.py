@@ -5,7 +5,6 @@ import zipfile
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import IO, Any
-from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from genetempo.core.errors import InputError, examples
 from genetempo.core.formats.delimited import TextGrid
 from genetempo.core.formats.grid import FrameGrid, Grid, ListGrid, Row
 from genetempo.core.formats.options import Limits
-from genetempo.core.formats.source import File, parsing
+from genetempo.core.formats.source import File, parsing, plain
 from genetempo.core.journal import note
 
 ZIP, PARQUET, HDF5, OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\x89HDF", b"\xd0\xcf\x11\xe0"
@@ -86,8 +85,9 @@ def _worksheet(file: File) -> Grid:
             names = [entry.filename for entry in zip_entries(stream, file.limits)]
             if not any(name.startswith("xl/") or name == "content.xml" for name in names):
                 raise InputError("wrong_format", "This is a zip archive. Unpack it, and give the files in it.")
-        book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(stream)
         filled: dict[str, list[Row]] = {}
+        fractional = set()
         wanted = file.options.worksheet
         if wanted and wanted not in book.sheet_names and len(book.sheet_names) > 1:
             message = (
@@ -95,9 +95,12 @@ def _worksheet(file: File) -> Grid:
             )
             raise InputError("invalid_option", message)
         for name in [wanted] if wanted in book.sheet_names else book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             file.limits.check("max_cells", (sheet.total_height + 1) * (sheet.total_width + 1))
-            filled[name] = list(_sheet_rows(sheet.to_python(skip_empty_area=False)))
+            values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            filled[name] = list(_sheet_rows(values))
+            if any(isinstance(value, float) and value % 1 for row in values for value in row):
+                fractional.add(name)
             if sum(row.filled > 2 for row in filled[name]) > 2:
                 break
         else:
@@ -105,7 +108,9 @@ def _worksheet(file: File) -> Grid:
     if not wanted and (others := [other for other in book.sheet_names if other != name]):
         message = f"Worksheet {name!r} was read, not {examples(others)}. The option worksheet chooses another."
         note("worksheet_chosen", message)
-    return ListGrid(file.name, file.options, file.limits, "xlsx", content=filled[name])
+    return ListGrid(
+        file.name, file.options, file.limits, "xlsx", decimal="." if name in fractional else None, content=filled[name]
+    )
 
 
 def _sheet_rows(values: list[list[Any]]) -> Iterator[Row]:
@@ -119,7 +124,9 @@ def _cell_text(value: Any) -> str:
         return repr(value).removesuffix(".0")
     if isinstance(value, timedelta):
         return f"{value.total_seconds()} s"
-    return value.date().isoformat() if isinstance(value, datetime) else normalize("NFC", str(value)).strip()
+    return (
+        value.date().isoformat() if isinstance(value, datetime) else plain(str(getattr(value, "value", value))).strip()
+    )
 
 
 def from_pandas(frame: Any) -> pl.DataFrame:

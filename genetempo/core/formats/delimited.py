@@ -3,22 +3,27 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain, islice
-from unicodedata import normalize
 
+import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError
 from genetempo.core.formats.grid import COMMENT_MARKS, MOST_COMMENTS, Grid, Row, to_block, without_blank_rows
-from genetempo.core.formats.source import File
+from genetempo.core.formats.numbers import is_missing
+from genetempo.core.formats.source import File, Text
 
 FORMULA = r"'*[=+\-@\t\r]"
 """How a cell starts that a spreadsheet would run. CSV writers put an apostrophe before it."""
 _NEUTRALISED = re.compile(f"^'({FORMULA})")
 _QUOTED = re.compile(r'"[^"]*"')
 _SNIFFED_LINES = 50
+_LINES_OF_A_CELL = 50
+_BLOCKS_AT_ONCE = 2  # so that polars never waits for the next block to be decoded
 
 
 class TextGrid(Grid):
@@ -35,66 +40,34 @@ class TextGrid(Grid):
     def rows(self) -> Iterator[Row]:
         with self.file.text() as text:
             cells = 0
-            for row in self._split(text, text, 1):
+            for row in self.split(text, 1):
                 self.limits.check("max_cells", cells := cells + len(row.cells))
                 yield row
 
     def blocks(self, after: int, width: int, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
-        with self.file.text() as text:
-            for _ in islice(text, max(after - 1, 0)):
-                pass
+        parser = _BlockParser(self, width, numeric)
+        pending: deque[Future[pl.DataFrame]] = deque()
+        with self.file.text() as text, ThreadPoolExecutor(_BLOCKS_AT_ONCE) as pool:
+            deque(islice(text, max(after - 1, 0)), maxlen=0)
             if after:
-                next(self._split(text, text, after))  # a quoted cell may carry this row over several lines
-            while (first := text.line + 1) and (block := text.block()):
+                next(self.split(text, after))  # a quoted cell may carry this row over several lines
+            for first, block in _text_blocks(text, width):
                 self.limits.check("max_cells", (text.line - after) * width)
-                lines = pl.int_range(first, text.line + 1, eager=True).alias("line")
-                frame = self._regular(block, lines, width, numeric)
-                if frame is None and numeric:
-                    numeric = ()  # a file that spells out a missing value will do so again
-                    frame = self._regular(block, lines, width, numeric, untrimmed=True)
-                if frame is None:
-                    own = io.StringIO(block)
-                    frame = to_block(self._split(own, chain(own, text), first), width)
-                yield frame
+                pending.append(pool.submit(parser.parse, block, range(first, text.line + 1)))
+                if len(pending) > _BLOCKS_AT_ONCE:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
 
-    def _regular(
-        self, block: str, lines: pl.Series, width: int, numeric: Collection[int], untrimmed: bool = False
-    ) -> pl.DataFrame | None:
-        """The block as a frame, if each of its lines is plainly one row of `width` cells."""
-        if width == 1 or (self.separator == " " and "  " in block):
-            return None
-        if '"' in block and (block.count('"') % 2 or f'{self.separator} "' in block):
-            return None
-        schema = {str(column): pl.Float64 if column in numeric else pl.String for column in range(width)}
-        try:
-            frame = pl.read_csv(block.encode(), has_header=False, separator=self.separator, schema=schema)
-        except pl.exceptions.PolarsError:
-            return None
-        if len(frame) != len(lines):
-            return None
-        if (last := frame[str(width - 1)]).has_nulls():  # polars pads a short row without a word
-            texts = block.split("\n")
-            suspects = (self._split(iter([texts[at]]), iter(()), 0) for at in last.is_null().arg_true())
-            if any(len(row.cells) < width or row.is_remark for rows in suspects for row in rows):
-                return None
-        if not untrimmed or " " in block or "'" in block or '""' in block or not block.isascii():
-            cells = pl.col(pl.String).str.strip_chars()
-            cells = cells if block.isascii() else cells.str.normalize("NFC")
-            cells = cells.str.replace(_NEUTRALISED.pattern, "$1") if self.separator == "," else cells
-            frame = frame.with_columns(cells.replace("", None))
-        return without_blank_rows(frame.insert_column(0, lines))
-
-    def _split(self, lines: Iterator[str], further: Iterator[str], number: int) -> Iterator[Row]:
-        """The rows that start in `lines`. A quoted cell may run on into `further`."""
+    def split(self, lines: Iterator[str], number: int) -> Iterator[Row]:
+        """The rows in `lines`, of which the first is line `number`."""
         for line in lines:
             spanned = 1
             if '"' not in line or line.startswith("# "):
                 cells = line.split() if self.separator == " " else line.split(self.separator)
             else:
-                cells, spanned = self._unquote(line, further, number)
-            cells = [cell.strip() for cell in cells]
-            if spanned > 1 or not line.isascii():
-                cells = [normalize("NFC", cell) for cell in cells]
+                cells, spanned = self._unquote(line, lines, number)
+            cells = list(map(str.strip, cells))
             if self.separator == "," and "'" in line:
                 cells = [_NEUTRALISED.sub(r"\1", cell) for cell in cells]
             if any(cells):
@@ -112,6 +85,71 @@ class TextGrid(Grid):
                 return line.split(self.separator), 1
             message = f'A quote (") opens on line {number} and does not close. Remove it, or close it.'
             raise InputError("unclosed_quote", message, lines=[number]) from None
+
+
+def _text_blocks(text: Text, width: int) -> Iterator[tuple[int, bytes]]:
+    """Blocks of whole rows, each with its first line. Polars pays for each column, so wider tables get more."""
+    size = min(max(width * 30_000, 1 << 20), 32 << 20)
+    while (first := text.line + 1) and (block := text.block(size)):
+        quotes, rest = block.count(b'"') if b'"' in block else 0, ""
+        for _ in range(_LINES_OF_A_CELL):
+            if (quotes + rest.count('"')) % 2 == 0:
+                break
+            rest += next(text, "")
+        yield first, block + rest.encode()
+
+
+class _BlockParser:
+    """Tries the fastest type for the numeric columns first. A type that failed once is not tried again."""
+
+    def __init__(self, grid: TextGrid, width: int, numeric: Collection[int]) -> None:
+        self.grid, self.width, self.numeric = grid, width, numeric
+        self.separator = grid.separator.encode()
+        cells = [row.cell(at) for row in grid.head[-20:] for at in islice(numeric, 200)]
+        missing = next((cell for cell in cells if cell and is_missing(cell)), None)
+        types = [pl.Float64] if any("." in cell for cell in cells) else [pl.Int32, pl.Float64]
+        typed = [(dtype, spelt) for dtype in types for spelt in dict.fromkeys((missing, missing or "NA"))]
+        self.attempts = [*(typed if numeric else ()), (pl.String, None)]
+        self.first_attempt = 0
+
+    def parse(self, block: bytes, lines: range) -> pl.DataFrame:
+        frame = self._regular(block) if self._may_be_regular(block) else None
+        if frame is None or len(frame) != len(lines) or self._has_short_row(block, frame):
+            return to_block(self.grid.split(io.StringIO(block.decode()), lines.start), self.width)
+        if any(mark in block for mark in (b" ", b"'", b'"', b"\t") if mark != self.separator) or not block.isascii():
+            cells = pl.col(pl.String).str.strip_chars()
+            cells = cells.str.replace(_NEUTRALISED.pattern, "$1") if self.separator == b"," else cells
+            frame = frame.with_columns(cells.replace("", None))
+        return without_blank_rows(frame.insert_column(0, pl.Series("line", np.arange(lines.start, lines.stop))))
+
+    def _may_be_regular(self, block: bytes) -> bool:
+        if self.width == 1 or (self.separator == b" " and b"  " in block):
+            return False
+        return b'"' not in block or not (block.count(b'"') % 2 or self.separator + b' "' in block)
+
+    def _regular(self, block: bytes) -> pl.DataFrame | None:
+        for attempt in range(self.first_attempt, len(self.attempts)):
+            dtype, missing = self.attempts[attempt]
+            with suppress(pl.exceptions.PolarsError):
+                frame = pl.read_csv(
+                    block,
+                    has_header=False,
+                    separator=self.grid.separator,
+                    schema={str(at): dtype if at in self.numeric else pl.String for at in range(self.width)},
+                    null_values={str(at): missing for at in self.numeric} if missing else None,  # NA is also a gene
+                )
+                self.first_attempt = attempt
+                return frame
+        return None
+
+    def _has_short_row(self, block: bytes, frame: pl.DataFrame) -> bool:
+        """Polars pads one without a word, so look at each row that ends in a missing value."""
+        if not (last := frame[str(self.width - 1)]).has_nulls():
+            return False
+        suspects = pl.read_lines(block).to_series().filter(last.is_null())
+        suspects = suspects.filter(suspects.str.strip_chars() != "")
+        cells = suspects.str.replace_all(_QUOTED.pattern, "").str.count_matches(self.grid.separator, literal=True) + 1
+        return (cells < self.width).any() or suspects.str.head(3).str.contains_any(list(COMMENT_MARKS)).any()
 
 
 def _sniff(lines: list[str]) -> str:

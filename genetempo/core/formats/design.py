@@ -84,10 +84,15 @@ def _time_column(columns: dict[str, pl.Series], options: ReadOptions) -> str | N
     return called[0] if called else None
 
 
+def spelling_key(labels: pl.Expr) -> pl.Expr:
+    """What two spellings of one label have in common."""
+    return labels.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+
+
 def _one_spelling(column: pl.Series) -> pl.Series:
     """`Mock` among `mock` is a slip of the hand, and would split a series in two."""
     column = column.str.replace(r"^(\d+)\.0$", "$1")
-    key = pl.col("value").str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+    key = spelling_key(pl.col("value"))
     frame = column.to_frame("value").with_columns(key=key, uses=pl.len().over("value"))
     # Short labels that differ in case, such as the genotypes Aa and aa, may be meant to.
     usual = pl.col("value").get(pl.col("uses").arg_max()).over("key")

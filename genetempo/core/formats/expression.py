@@ -17,6 +17,8 @@ from genetempo.core.journal import note
 from genetempo.core.kinds import Expression, SampleSheet
 from genetempo.core.preparation.scale import recognise_scale
 
+_SCALE_GENES = 1000  # an even sample of this many tells the scale
+
 
 def to_expression(matrix: Matrix, sheet: Sheet | None, id_map: pl.DataFrame | None, options: ReadOptions) -> Expression:
     samples = _samples(matrix, sheet, options)
@@ -29,9 +31,9 @@ def to_expression(matrix: Matrix, sheet: Sheet | None, id_map: pl.DataFrame | No
         matrix = matrix.keep(~dates)
     if id_map is not None:
         matrix = replace(matrix, ids=renamed(matrix.ids, id_map))
-    matrix = _merge_duplicates(_finite(matrix), options.duplicates or matrix.duplicates or "refuse")
-    _note_oddities(matrix, samples.samples["sample"])
-    scale = options.scale or matrix.scale or recognise_scale(matrix.values)
+    matrix = _inspected(matrix, samples.samples["sample"])
+    matrix = _merge_duplicates(matrix, options.duplicates or matrix.duplicates or "refuse")
+    scale = options.scale or matrix.scale or recognise_scale(matrix.values[:: 1 + len(matrix.ids) // _SCALE_GENES])
     return Expression(matrix.ids, matrix.values, samples.samples, scale, samples.time_unit, _gene_info(matrix.info))
 
 
@@ -47,14 +49,6 @@ def _samples(matrix: Matrix, sheet: Sheet | None, options: ReadOptions) -> Sampl
     joined = join(own.names, sheet)
     with about(sheet.file):
         return joined.over(own).interpret(options, matrix.labels)
-
-
-def _finite(matrix: Matrix) -> Matrix:
-    if not (infinite := np.isinf(matrix.values)).any():
-        return matrix
-    message = f"{count(int(infinite.sum()), 'infinite value')}, as the log of 0 gives: read as missing."
-    note("infinite_values", message, lines=matrix.lines_of(pl.Series(infinite.any(axis=1))))
-    return replace(matrix, values=np.where(infinite, np.nan, matrix.values))
 
 
 def _merge_duplicates(matrix: Matrix, how: str) -> Matrix:
@@ -81,18 +75,24 @@ def _merge_duplicates(matrix: Matrix, how: str) -> Matrix:
     return matrix
 
 
-def _note_oddities(matrix: Matrix, samples: pl.Series) -> None:
-    """What is kept, but would surprise whoever analyses it."""
+def _inspected(matrix: Matrix, samples: pl.Series) -> Matrix:
+    """With finite values only, and with notes on what would surprise whoever analyses it."""
     low, high = np.fmin.reduce(matrix.values, axis=1), np.fmax.reduce(matrix.values, axis=1)
+    if (rows := np.isinf(low) | np.isinf(high)).any():
+        infinite = np.isinf(matrix.values)
+        message = f"{count(int(infinite.sum()), 'infinite value')}, as the log of 0 gives: read as missing."
+        note("infinite_values", message, lines=matrix.lines_of(pl.Series(rows)))
+        return _inspected(replace(matrix, values=np.where(infinite, np.nan, matrix.values)), samples)
     if np.isnan(low).all():
         raise InputError("no_values", "No gene has a value. Check that the file was exported whole.")
-    if len(empty := matrix.ids.filter(np.isnan(low))):
+    if len(empty := matrix.ids[np.flatnonzero(np.isnan(low))]):
         note("empty_rows", f"{count(len(empty), 'gene')} without any value: {examples(empty, 3)}.")
-    if len(samples) > 1 and len(constant := matrix.ids.filter(low == high)):
+    if len(samples) > 1 and len(constant := matrix.ids[np.flatnonzero(low == high)]):
         note("constant_rows", f"{count(len(constant), 'gene')} with one value throughout: {examples(constant, 3)}.")
     suspects = np.flatnonzero(np.isnan(matrix.values[0]))
-    if len(blank := samples[suspects].filter(np.isnan(matrix.values[:, suspects]).all(axis=0))):
+    if len(blank := samples[suspects[np.isnan(matrix.values[:, suspects]).all(axis=0)]]):
         note("empty_samples", f"These samples have no values: {examples(blank)}.")
+    return matrix
 
 
 def _gene_info(info: pl.DataFrame) -> pl.DataFrame:

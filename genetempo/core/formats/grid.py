@@ -48,6 +48,8 @@ class Grid(ABC):
     container: str = "table"
     """What to call the format if it is a plain table: `xlsx`, `parquet`, ..."""
     separator: str | None = None
+    decimal: str | None = None
+    """The decimal mark, if the container fixes it."""
 
     @abstractmethod
     def rows(self) -> Iterator[Row]:
@@ -113,7 +115,9 @@ class FrameGrid(Grid):
     """Typed columns under their names, which count as line 1."""
 
     def __init__(self, name: str, options: ReadOptions, limits: Limits, container: str, frame: pl.DataFrame) -> None:
-        super().__init__(name, options, limits, container)
+        super().__init__(
+            name, options, limits, container, decimal="." if any(t.is_float() for t in frame.dtypes) else None
+        )
         limits.check("max_cells", frame.height * frame.width)
         if odd := [
             name for name, dtype in frame.schema.items() if dtype.is_nested() or dtype in (pl.Object, pl.Binary)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, count, examples
-from genetempo.core.formats.design import TIME
+from genetempo.core.formats.design import TIME, spelling_key
 from genetempo.core.formats.matrix import DESIGN, GENE_ID, GENE_NAME, Matrix, name_samples
 from genetempo.core.formats.numbers import is_text
 from genetempo.core.formats.sheets import SAMPLE, Sheet
@@ -57,6 +57,8 @@ def _pivot(table: Table, rows: pl.DataFrame, ids: int, key: int | None, design: 
     values[cells["row"].to_numpy(), cells["column"].to_numpy()] = cells["value"].to_numpy()
     if (absent := rows[gene].n_unique() * len(samples) - int((rows["again"] == 0).sum())) > 0:
         note("absent_rows_are_missing", f"{count(absent, 'pair')} of gene and sample without a row: read as missing.")
+
+    rows = rows.with_columns(spelling_key(pl.col(str(at))) for at in design if str(at) not in sample)
 
     def is_fixed(at: int, by: list[str]) -> bool:
         return str(at) in by or rows.n_unique([*by, str(at)]) == rows.n_unique(by)

@@ -16,6 +16,7 @@ from genetempo.core.formats.numbers import is_number, is_text
 from genetempo.core.formats.sample_names import is_timed
 from genetempo.core.formats.sheets import SAMPLE, Sheet, match_names
 from genetempo.core.formats.table import Table, is_called
+from genetempo.core.formats.times import parse_time
 from genetempo.core.journal import note
 from genetempo.core.kinds.expression import Scale
 
@@ -117,7 +118,8 @@ def _id_column(table: Table) -> int:
     """The first column, unless that numbers the rows or holds values."""
     first, *others = table.names
     cells, name = table.cells(first), table.names[first]
-    texts = [at for at in others if any(map(is_text, table.cells(at)[-5:])) and not is_timed(table.names[at])]
+    texts = [at for at in others if any(is_text(row.cell(at)) for row in table.sample[-3:])]
+    texts = [at for at in texts if not is_timed(table.names[at])]
     called = [at for pattern in (GENE_ID, GENE_NAME) for at in table.columns(pattern)]
     counts_rows = is_called(name, r"|x|#|no|index|row|unnamed 0|index level 0") and all(map(str.isdecimal, cells))
     if first in called or (
@@ -168,9 +170,11 @@ def _sample_columns(table: Table, ids: int, sheet: Sheet | None) -> list[int]:
             return True
         if at in annotations:
             return False
+        if all(is_number(row.cell(at)) for row in table.sample[:3]):
+            return True
         cells = table.cells(at)
         # Mostly numbers with some text is a sample with a fault, which must be refused and not set aside.
-        return all(map(is_number, cells[:3])) or 3 * sum(map(is_number, cells)) >= sum(map(is_text, cells))
+        return 3 * sum(map(is_number, cells)) >= sum(map(is_text, cells))
 
     return [at for at in table.names if at != ids and is_sample(at)]
 
@@ -179,6 +183,9 @@ def _require_header(table: Table, ids: int, samples: Sequence[int], sheet: Sheet
     """A header of numbers is fine for times, but a first gene must not pass for one."""
     names, corner = [table.names[at] for at in samples], table.names[ids]
     if any(map(is_text, names)) or isinstance(table.grid, FrameGrid) or (sheet and set(names) <= set(sheet.names)):
+        return
+    times = [time.amount for name in names if (time := parse_time(name))]
+    if len(times) == len(names) > 2 and times[0] == 0 and all(a < b for a, b in pairwise(times)):
         return
     if re.search(r"\d", corner) or not is_called(corner, f"|.*({GENE_ID}|{GENE_NAME}|time).*|{TIME}"):
         message = (
@@ -195,7 +202,7 @@ def _sample_names(table: Table, samples: Sequence[int]) -> list[str]:
         message = f"Column {samples[names.index('')] + 1} holds numbers but has no name. Name it or remove it."
         raise InputError("unnamed_column", message, lines=[table.after])
     if len(set(names)) < len(names) and table.above and table.above[-1].cell(samples[0]):
-        groups = accumulate((table.above[-1].cell(at) for at in samples), lambda left, own: own or left)
+        groups = pl.Series([table.above[-1].cell(at) or None for at in samples]).forward_fill()
         names = [f"{group}_{name}" for group, name in zip(groups, names, strict=True)]
         note("header_rows_joined", f"Two header rows were joined, as in {names[0]!r}.", lines=[table.above[-1].line])
     return names

@@ -31,24 +31,25 @@ def is_text(cell: str) -> bool:
 class Numerals:
     """Reads the numbers of one file, which has one decimal mark throughout."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, first_cells: Sequence[str] = ()) -> None:
         self.separator = grid.separator
-        self.decimal: str | None = grid.options.decimal or {".": ",", ",": "."}.get(grid.options.thousands or "")
+        stated = grid.options.decimal or {".": ",", ",": "."}.get(grid.options.thousands or "")
+        self.decimal = stated or grid.decimal
+        self.doubtful = self.separator == ";" or _may_group_by_points(first_cells)
 
     @property
     def are_plain(self) -> bool:
         """Whether a cell that reads as a float can be taken at its word."""
-        return self.decimal == "." or (self.decimal is None and self.separator != ";")
+        return self.decimal == "." or (self.decimal is None and not self.doubtful)
 
     def parse(self, columns: Sequence[pl.Series], lines: pl.Series, names: Sequence[str]) -> np.ndarray:
         """A row per line and a column per series. NaN is missing; text is refused."""
+        if columns and not any(column.dtype == pl.String for column in columns):
+            return pl.DataFrame(columns).to_numpy(order="c")
         values = np.empty((len(columns), len(lines)))
         texts = [at for at, column in enumerate(columns) if column.dtype == pl.String]
-        if floats := [at for at, column in enumerate(columns) if column.dtype != pl.String]:
-            flat = pl.concat([columns[at] for at in floats], rechunk=True).to_numpy().reshape(len(floats), len(lines))
-            if not texts:
-                return flat.T
-            values[floats] = flat
+        for at in set(range(len(columns))) - set(texts):
+            values[at] = columns[at].to_numpy()
         if texts:
             cells = _Cells(pl.concat([columns[at] for at in texts]), lines, [names[at] for at in texts])
             values[texts] = self._parse(cells).reshape(len(texts), len(lines))
@@ -95,7 +96,7 @@ class Numerals:
         among_whole = clear.str.contains(r"^[-+]?[1-9]\d*$").any()
         if clear.str.contains(r"^[-+]?\d{4,}$").any():  # thousands are not marked here
             return mark
-        if mark == "." and not (among_whole and self.separator == ";"):
+        if mark == "." and not clear.str.contains(r"^[-+]?[1-9]\d\d$").any():
             return "."
         if mark == "," and self.separator == ("," if among_whole else ";"):
             return "." if among_whole else ","
@@ -105,6 +106,12 @@ class Numerals:
             f"Give the option decimal={mark} or thousands={mark} to say which.",
             lines=cells.lines_of(either)[:1],
         )
+
+
+def _may_group_by_points(cells: Sequence[str]) -> bool:
+    """718 beside 1.204, and no number that only a decimal point explains."""
+    pointed = [cell for cell in cells if "." in cell]
+    return bool(pointed) and all(re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", cell) for cell in pointed)
 
 
 class _Cells:

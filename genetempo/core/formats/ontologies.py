@@ -57,7 +57,9 @@ def _links(tags: dict[str, list[str]]) -> Iterator[tuple[str, str | None, str | 
     if tags["is_obsolete"] == ["true"]:
         yield from ((id, name, None, "obsolete") for id in (term, *tags["alt_id"]))
         return
-    yield from [(term, name, link[1], link[0]) for link in parents if len(link) > 1] or [(term, name, None, None)]
+    yield from ((term, name, link[1], link[0]) for link in parents if len(link) > 1)
+    if not any(link[1:] for link in parents):
+        yield term, name, None, None
     yield from ((other, None, term, "alt_id") for other in tags["alt_id"])
 
 

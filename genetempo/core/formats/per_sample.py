@@ -16,6 +16,7 @@ from genetempo.core.formats.sheets import Sheet
 from genetempo.core.formats.source import about
 from genetempo.core.formats.table import Table, is_called
 from genetempo.core.journal import note
+from genetempo.core.kinds.expression import Scale
 
 _STRANDS = ("unstranded", "forward", "reverse")
 _QUANTIFIERS = {"num reads": "salmon_quant", "est counts": "kallisto_abundance", "expected count": "rsem_results"}
@@ -71,7 +72,7 @@ def read_samples(grids: Iterable[Grid]) -> Matrix:
         message = f"The files' names must tell the samples apart, but give {examples(names)}. Rename them."
         raise InputError("duplicate_samples", message)
     values = np.column_stack([column[:, strand] for column in columns])
-    scale = None if grid.options.value_column or first.format in ("table", "htseq_counts") else "counts"
+    scale: Scale | None = None if grid.options.value_column or first.format in ("table", "htseq_counts") else "counts"
     return Matrix(first.format, genes, values, Sheet(names, pl.DataFrame()), lines, scale=scale)
 
 

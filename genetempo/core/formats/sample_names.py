@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 from genetempo.core.formats.options import ReadOptions
 from genetempo.core.formats.times import COUNTER, NUMBER, UNIT, parse_time
@@ -19,7 +20,7 @@ _TIME_PATTERNS = [
         rf"(?<![\d.]){NUMBER}(?:hours?|hrs?|hpi|dpi|min|days?|(?-i:h))(?:{_END}|{_REPLICATE_NEXT})",
         rf"{_START}(?:{COUNTER})[ _]?-?{NUMBER}(?:{_END}|{_REPLICATE_NEXT})",
         rf"{_START}d-?{NUMBER}{_END}",
-        rf"^-?{NUMBER}(?=$|_\w+$)",
+        rf"^-?{NUMBER}(?:e[-+]\d\d?)?(?=$|_\w+$)",
     )
 ]
 _SPLIT_DECIMAL = re.compile(rf"(^|[._ -])(\d+)([._])(?=\d+ ?(?:{UNIT}){_END})", re.IGNORECASE)
@@ -97,7 +98,7 @@ def _mapped(name: str, options: ReadOptions) -> re.Match[str] | None:
 
 def _restore(names: Sequence[str]) -> list[str]:
     """Undo what R does to `-24h` and `0h`, and file systems to `0.5h`."""
-    names = [re.sub(r"^X(?=\d)", "", re.sub(r"^X\.(?=\d)", "-", name)) for name in names]
+    names = [re.sub(r"^X(?=\d)", "", re.sub(r"^X\.(?=\d)", "-", normalize("NFKC", name))) for name in names]
     found = [_SPLIT_DECIMAL.search(name) for name in names]
     # If every name has a number before its time, as in `wt_1_5h`, that is a replicate.
     apart = all(match and (match[3] == "_" or match[1] == ".") for match in found)

@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
+from unicodedata import normalize
 
+import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, clip
 from genetempo.core.formats.options import Limits, ReadOptions
 
-BLOCK_BYTES = 4 << 20
+_PIECE = 1 << 16  # decoded and checked while it is in the processor's cache
 
 
 class Source(NamedTuple):
@@ -134,24 +136,30 @@ class Text:
             raise StopIteration
         self.line += 1
         self.limits.check("max_cells", self.line)
-        return line
+        return _checked(line)
 
-    def block(self) -> str:
-        """Whole lines, the last with its line end; empty at the end of the file."""
-        if not (block := self.stream.read(min(BLOCK_BYTES, self.limits.max_line_bytes))):
-            return ""
-        block += self._rest_of_line(len(block) - block.rfind("\n") - 1)
-        block = _printable(block if block.endswith("\n") else block + "\n")
-        self.line += block.count("\n")
-        return block
+    def block(self, size: int) -> bytes:
+        """About `size` bytes of whole lines in UTF-8, the last with its line end; none at the end of the file."""
+        pieces: list[bytes] = []
+        while size > 0 and (piece := self.stream.read(min(_PIECE, self.limits.max_line_bytes))):
+            piece += self._rest_of_line(len(piece) - piece.rfind("\n") - 1)
+            pieces.append(_checked(piece if piece.endswith("\n") else piece + "\n").encode())
+            self.line += int(np.count_nonzero(np.frombuffer(pieces[-1], np.uint8) == ord("\n")))
+            size -= len(piece)
+        return b"".join(pieces)
 
     def _rest_of_line(self, begun: int = 0) -> str:
         rest = self.stream.readline(self.limits.max_line_bytes + 1)
         self.limits.check("max_line_bytes", begun + len(rest) - rest.endswith("\n"))
-        return _printable(rest)
+        return rest
 
 
-def _printable(text: str) -> str:
+def _checked(text: str) -> str:
     if "\0" in text:
         raise InputError("not_text", "This holds NUL bytes, so it is not plain text. Export it again as TSV or CSV.")
-    return text
+    return plain(text)
+
+
+def plain(text: str) -> str:
+    """Labels that look the same must be the same: one form of each accent, and one of the space."""
+    return text if text.isascii() else normalize("NFC", text).replace("\xa0", " ")

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, examples
-from genetempo.core.formats.grid import FrameGrid, Grid, Row, to_block
+from genetempo.core.formats.grid import FrameGrid, Grid, Row
 from genetempo.core.formats.numbers import Numerals, is_number
 from genetempo.core.journal import note
 
@@ -115,24 +115,23 @@ class Table:
 
     def read(self, text: Sequence[int], numbers: Sequence[int] = ()) -> tuple[pl.DataFrame, np.ndarray]:
         """`line` and the `text` columns, named by their positions; and the `numbers` columns as a matrix."""
-        numerals, names = Numerals(self.grid), [self.names[at] for at in numbers]
-        frames, blocks = [], []
+        first_cells = [row.cell(at) for row in self.sample for at in numbers[:20]]
+        numerals, names = Numerals(self.grid, first_cells), [self.names[at] for at in numbers]
+        frames = [pl.DataFrame(schema={"line": pl.Int64} | {str(at): pl.String for at in text})]
+        # It grows in place, so it is never in memory twice. NumPy asks for huge pages only if it starts large.
+        values, done = np.empty((2**20 // (len(numbers) + 1), len(numbers))), 0
         for block in self._blocks(set(numbers) - set(text) if numerals.are_plain else set()):
             columns = block.get_columns()
             frames.append(pl.DataFrame([columns[0], *(columns[at + 1] for at in text)]))
-            blocks.append(numerals.parse([columns[at + 1] for at in numbers], columns[0], names))
-        frame = pl.concat(frames, rechunk=True)
-        values, stop = np.empty((len(frame), len(numbers))), len(frame)
-        while blocks:  # each block is freed as it is copied, so the matrix is never in memory twice
-            part = blocks.pop()
-            values[stop - len(part) : stop] = part
-            stop -= len(part)
-        return frame, values
+            values.resize((max(len(values), done + len(block)), len(numbers)), refcheck=False)
+            values[done : done + len(block)] = numerals.parse([columns[at + 1] for at in numbers], columns[0], names)
+            done += len(block)
+        values.resize((done, len(numbers)), refcheck=False)
+        return pl.concat(frames, rechunk=True), values
 
     def _blocks(self, numeric: set[int]) -> Iterator[pl.DataFrame]:
         note_skipped(self.grid, self.above)
         width = max(self.names) + 1
-        yield to_block([], width)
         for block in self.grid.blocks(self.after, width, numeric):
             for at in set(range(width)) - set(self.names):
                 if len(lines := block["line"].filter(block[str(at)].is_not_null())):
@@ -189,5 +188,6 @@ def _header_position(rows: list[Row], known: Sequence[str]) -> int:
 
 def _lacks_corner(header: Row, sample: list[Row]) -> bool:
     """R's `write.table` leaves out the cell above the row names."""
+    named = max(at for at, cell in enumerate(header.cells) if cell) + 1
     longer = [row for row in sample if len(row.cells) == len(header.cells) + 1]
-    return 2 * len(longer) > len(sample) and any(row.cells[-1] for row in longer)
+    return 2 * len(longer) > len(sample) and any(any(row.cells[named:]) for row in longer)

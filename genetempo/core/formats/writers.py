@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import polars as pl
 
@@ -27,7 +27,7 @@ class Format:
     suffix: str
     media_type: str
     write: Callable[[Any, IO[bytes]], None]
-    fits: type[Kind] = Kind
+    fits: type = Kind
 
 
 def write(data: Kind, target: str | os.PathLike[str] | IO[bytes], format: str | None = None) -> None:
@@ -79,7 +79,7 @@ def _json(data: Kind, file: IO[bytes]) -> None:
     """A list of records. An empty list would lose the columns, so an empty table names them."""
     frame = data.to_frame()
     if len(frame):
-        frame.write_json(file)
+        frame.write_json(cast(io.IOBase, file))
     else:
         file.write(json.dumps({"columns": frame.columns, "data": []}).encode())
 
@@ -116,7 +116,7 @@ def _xlsx(data: Kind, file: IO[bytes]) -> None:
 def _ragged(rows: Iterable[Sequence[str]], file: IO[bytes]) -> None:
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
-    file.write(text.getvalue().encode())
+    file.write((text.getvalue() or "# empty\n").encode())  # a file of no bytes is taken for a failed export
 
 
 def _gmt(sets: GeneSets, file: IO[bytes]) -> None:

@@ -104,8 +104,10 @@ def restrict(sets: GeneSets, positions: np.ndarray, background: pl.Series, min_s
 
 
 def _join_ids(ids: pl.Series, lengths: np.ndarray) -> pl.Series:
+    if not len(lengths):
+        return ids
     bounds = pl.DataFrame({"start": np.cumsum(lengths) - lengths, "length": lengths})
-    return bounds.select(pl.lit(ids).implode().list.slice("start", "length").list.join(";")).to_series()[: len(lengths)]
+    return bounds.select(pl.lit(ids).implode().list.slice("start", "length").list.join(";")).to_series()
 
 
 @kernel

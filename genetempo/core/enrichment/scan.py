@@ -148,9 +148,9 @@ def scan(
             while word:
                 shift = lowest_bit(word)
                 word &= word - np.uint64(1)
-                overlap = np.int64(0)
+                overlap = 0
                 for i in range(starts[j], starts[j] + size):
-                    overlap += np.int64(block[owners[genes[i]], position] >> np.uint64(shift)) & 1
+                    overlap += (block[owners[genes[i]], position] >> np.uint64(shift)) & np.uint64(1) != 0
                 candidate = 64 * position + shift
                 strength = evidence(overlap, size, sizes[candidate], factorials)
                 if strength > bar:

@@ -56,7 +56,7 @@ _OPEN = {
     "paper": {"tau_time": _PAPER_GRID, "tau_gene": _PAPER_GRID, "variable_fractions": [1.0]},
 }
 _ISA_GRID = [1.0, 1.5, 2.0, 2.5, 3.0]
-_DEFAULT_ROUNDS = 3
+_DEFAULT_ROUNDS, _DEFAULT_SEED_SIZE = 3, 8
 
 
 class TunedModules(NamedTuple):
@@ -82,7 +82,7 @@ def _cost(request: Request) -> Cost:
     candidates = 0.6 * s.likely_seeds(request) * min(points, 40)
     seconds = 2e-9 * memberships * (request.permutations + 20) * candidates / 512
     memory = 12 * n_genes * request.permutations + candidates * (n_genes / 4 + 4000)
-    return Cost(search.seconds + seconds, search.memory_bytes + memory)
+    return Cost((search.seconds or 0) + seconds, search.memory_bytes + memory)
 
 
 @algorithm(version=1, cite=["meng2009"], check=_check, cost=_cost)
@@ -199,7 +199,8 @@ class _Tuning(NamedTuple):
 
 def _plan(expression: Expression, gene_sets: GeneSets, settings: s.Settings, tuning: _Tuning) -> Sharded[TunedModules]:
     if tuning.procedure == "default":
-        settings = replace(settings, rounds=_DEFAULT_ROUNDS, keep_first=True)
+        seed_size = _DEFAULT_SEED_SIZE if settings.seeding == "thorough" else None
+        settings = replace(settings, rounds=_DEFAULT_ROUNDS, keep_first=True, seed_size=seed_size)
     search = s.Search(expression, settings)
     annotation = Annotation.cut(gene_sets, search.course.genes, tuning.min_set_size)
 

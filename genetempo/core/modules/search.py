@@ -12,9 +12,8 @@ from genetempo.core.algorithm import Cost, Request
 from genetempo.core.errors import InputError
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression, Modules
-from genetempo.core.modules import iteration
+from genetempo.core.modules import iteration, windows
 from genetempo.core.modules.summary import module_ids
-from genetempo.core.modules.windows import widen
 from genetempo.core.preparation.profiles import profiles, time_points
 from genetempo.core.sharded import Arrays, blocks, concatenate
 
@@ -39,7 +38,7 @@ Centre = Annotated[
 ]
 Seeding = Annotated[
     Literal["thorough", "paper"],
-    Field(description="thorough: overlapping seeds of 15 genes. paper: disjoint seeds of 30, about a sixth as many."),
+    Field(description="thorough: many small seeds that overlap. paper: disjoint seeds of 30 genes."),
 ]
 MaxSeeds = Annotated[int, Field(ge=10, le=100_000, description="The most seeds to start from. Time is in proportion.")]
 MinSize = Annotated[int, Field(ge=3, description="The fewest genes in a module.")]
@@ -71,6 +70,7 @@ class Settings:
     differences: bool = False
     rounds: int = TO_CONVERGENCE
     keep_first: bool = False
+    seed_size: int | None = None
     variable_fractions: Sequence[float] = (1.0,)
 
 
@@ -97,7 +97,7 @@ def check_course(request: Request) -> None:
 
 def likely_seeds(request: Request) -> float:
     n_genes: int = request.expression.shape[0]
-    return float(min(request.max_seeds, n_genes / (3 if request.seeding == "thorough" else 20)))
+    return float(min(request.max_seeds, n_genes / (2 if request.seeding == "thorough" else 20)))
 
 
 def search_cost(request: Request, grid_points: int, rounds: int) -> Cost:
@@ -153,14 +153,14 @@ class Search:
         _check_genes(n_genes, settings.seeding, settings.min_size, settings.max_fraction)
 
         z_scores = _standardise(compared, axis=1)
-        self._for_times = _unit_power(compared, axis=1) if settings.method == "cosine" else z_scores
-        self._for_genes = _standardise(compared, axis=0) if settings.method == "signature" else self._for_times
+        for_times = _unit_power(compared, axis=1) if settings.method == "cosine" else z_scores
+        self._for_genes = _standardise(compared, axis=0) if settings.method == "signature" else for_times
         usual = 5 if settings.method == "euclidean" else 6
         min_times = np.full(len(lengths), settings.min_times) if settings.min_times else np.clip(lengths - 1, 3, usual)
         if settings.method != "signature" and np.ptp(min_times) == 0:
             settle(min_times=int(min_times[0]))
         self._kernel_course = iteration.Course(
-            iteration.as_rows(self._for_times),
+            iteration.as_rows(for_times),
             iteration.as_tiles(self._for_genes),
             np.concatenate([[0], np.cumsum(lengths)]),
             min_times,
@@ -182,7 +182,7 @@ class Search:
     def _seed_parts(self, tiles: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Seeds among each share of most variable genes. The smaller shares leave their unused budget to the larger."""
         settings, n_genes = self.settings, len(self.course.genes)
-        size, budget = _SEED_SIZES[settings.seeding], settings.max_seeds
+        size, budget = settings.seed_size or _SEED_SIZES[settings.seeding], settings.max_seeds
         fewest = max(size, settings.min_size)
         pools = sorted({max(fewest, int(n_genes * share)) for share in settings.variable_fractions})
         for done, pool in enumerate(pools):
@@ -209,8 +209,9 @@ class Search:
         """The fields of `Candidates`."""
         joined = concatenate(parts)
         keys, rows = np.unique(joined["keys"], return_index=True)
-        # Ties are later broken by position, so the longer of two windows on the same genes comes first.
-        order = np.lexsort((rows, -joined["active"].sum(axis=1)[rows], joined["sizes"][rows]))
+        # Ties are later broken by position. On the same genes the longer run is better, but fewer scattered times.
+        lengths = joined["active"].sum(axis=1)[rows] * (-1 if self.settings.contiguous else 1)
+        order = np.lexsort((rows, lengths, joined["sizes"][rows]))
         finished = np.flatnonzero(joined["run_keys"])
         found = np.full(len(joined["run_keys"]), -1, np.int32)
         found[finished] = np.argsort(order)[np.searchsorted(keys, joined["run_keys"][finished])]
@@ -221,7 +222,7 @@ class Search:
         }
 
     def modules(self, candidates: Candidates, chosen: np.ndarray, *, tuned: bool, refit: bool = False) -> Modules:
-        """The `chosen` candidates as modules, each with its best members first. `refit` widens their windows."""
+        """The `chosen` candidates as modules, each with its best members first. `refit` refits their windows."""
         course, members, scores = self.course, [np.empty(0, int)], [np.empty(0)]
         shape = (len(chosen), len(course.points))
         means, active_points = np.empty(shape), np.empty(shape, bool)
@@ -229,11 +230,14 @@ class Search:
             bits = candidates.members[candidate].astype("<u4").view(np.uint8)
             genes = np.flatnonzero(np.unpackbits(bits, bitorder="little"))
             active, centre = candidates.active[candidate], candidates.centres[candidate]
-            cosines = _unit_power(self._for_genes[genes][:, active], axis=1) @ _unit_power(centre[active], axis=0)
-            cosines = (cosines / active.sum()).clip(-1, 1)
-            signs = np.where(cosines < 0, -1.0, 1.0) if self.settings.allow_inverted else np.ones(len(genes))
+            values = self._for_genes[genes]
+            signs = np.where(self.settings.allow_inverted & (values @ centre < 0), -1.0, 1.0)
             if refit:
-                active = widen(self._for_times[genes] * signs[:, None], active, self._kernel_course.bounds)
+                aligned, rules = values * signs[:, None], self._kernel_course
+                active = windows.refit(aligned, active, rules.bounds, rules.min_times)
+                centre = windows.scale_to_window(aligned, active).mean(axis=0)
+            direction = windows.scale_to_window(centre[None].astype(float), active)[0]
+            cosines = (windows.scale_to_window(values, active)[:, active] @ direction[active]).clip(-1, 1)
             best_first = np.argsort(-cosines * signs, kind="stable")
             members.append(genes[best_first])
             scores.append(cosines[best_first])

@@ -1,23 +1,53 @@
-"""Refit a module's active window once its members are known."""
+"""Refit a module's active times once its members are known.
+
+The search sets a window from the members of the round before, at whatever threshold gave the best genes. A loose
+threshold lets noise in at the ends, and the cosine time step ends a window early where the centre passes through zero.
+"""
 
 from itertools import pairwise
 
 import numpy as np
 
+_LOOSE = 3.0  # times the window's median spread
 _ALLOWANCE = 1.5  # members were picked for being tight inside the window, so expect them to be looser beside it
 
 
-def widen(members: np.ndarray, active: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Extend each series' window over the neighbouring times at which the members still follow their centre.
+def refit(members: np.ndarray, active: np.ndarray, bounds: np.ndarray, min_times: np.ndarray) -> np.ndarray:
+    """Trim each series' window to where the members agree, then widen it over times where they still do."""
+    trimmed = _trim(members, active, bounds, min_times)
+    return _widen(members, trimmed if trimmed.any() else active, bounds)
 
-    The cosine time step cannot see agreement where the centre passes through zero, so it ends windows early.
-    Here each outside time is scored by a Gaussian likelihood ratio: spread about the centre, as inside the window,
-    against spread about zero, as outside it. Members that are simply quiet outside gain nothing.
+
+def scale_to_window(members: np.ndarray, active: np.ndarray) -> np.ndarray:
+    return members / np.maximum(np.linalg.norm(members[:, active], axis=1, keepdims=True), 1e-12)
+
+
+def _power_and_spread(members: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scaled = scale_to_window(members, active)
+    return np.mean(scaled**2, axis=0), scaled.var(axis=0)
+
+
+def _trim(members: np.ndarray, active: np.ndarray, bounds: np.ndarray, min_times: np.ndarray) -> np.ndarray:
+    """Drop ends at which the centre explains under a quarter of the power, or under half with the members loose."""
+    power, spread = _power_and_spread(members, active)
+    agrees = active & (spread <= power * np.where(spread > _LOOSE * np.median(spread[active]), 1 / 2, 3 / 4))
+    trimmed = np.zeros_like(active)
+    for (start, end), fewest in zip(pairwise(bounds), min_times, strict=True):
+        times = start + np.flatnonzero(agrees[start:end])
+        if len(times) and times[-1] + 1 - times[0] >= fewest:
+            trimmed[times[0] : times[-1] + 1] = True
+    return trimmed
+
+
+def _widen(members: np.ndarray, active: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Score each outside time by a Gaussian likelihood ratio, and take in the neighbours that add up best.
+
+    It compares spread about the centre, as inside the window, with spread about zero, as outside it. Members that
+    are simply quiet outside gain nothing.
     """
     if active.all():
         return active
-    scaled = members / np.linalg.norm(members[:, active], axis=1, keepdims=True)
-    power, spread = np.mean(scaled**2, axis=0), scaled.var(axis=0)
+    power, spread = _power_and_spread(members, active)
     inside, outside = _ALLOWANCE * spread[active].mean() + 1e-12, np.median(power[~active])
     if outside <= inside:
         return active

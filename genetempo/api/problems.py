@@ -1,0 +1,109 @@
+"""Every error as an RFC 9457 problem with a stable `code`."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import Response
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from genetempo.core.catalogue import CATALOGUE
+from genetempo.core.errors import InputError, clip
+from genetempo.services.database import OUTAGES
+from genetempo.services.errors import ConflictError, NotFoundError
+
+MEDIA_TYPE = "application/problem+json"
+_STATUS_BY_CODE = {"too_large": 413, "internal_error": 500, "crashed": 500, "disk_full": 507}
+_CODE_BY_STATUS = {400: "bad_request", 404: "not_found", 405: "method_not_allowed", 413: "too_large"}
+
+log = logging.getLogger("genetempo")
+
+
+class FieldError(BaseModel):
+    detail: str
+    pointer: str = Field(description="A JSON pointer into the body, or the name of a query or form field.")
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str = Field(description="Stable: the field for programs to test.")
+    detail: str = Field(description="For people: the cause, the place and the fix.")
+    lines: list[int] = Field(default=[], description="The faulty lines of an uploaded file.")
+    errors: list[FieldError] = []
+
+
+def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **more: Any) -> Response:
+    body = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=_encodable(detail), **more)
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def _encodable(text: str) -> str:
+    """JSON can carry half a surrogate pair into a message, and UTF-8 cannot carry it out."""
+    return text.encode(errors="replace").decode()
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(InputError)
+    def refused(_: Request, error: InputError) -> Response:
+        usual = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 422
+        errors = [_field_error(error.message, error.pointer)] if error.pointer else []
+        return problem(
+            _STATUS_BY_CODE.get(error.code, usual), error.code, error.message, lines=error.lines, errors=errors
+        )
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(_: Request, error: RequestValidationError) -> Response:
+        codes, errors = zip(*map(_explain, error.errors()[:20]), strict=True)
+        return problem(422, codes[0], " ".join(error.detail for error in errors), errors=errors)
+
+    @app.exception_handler(HTTPException)
+    def rejected(_: Request, error: HTTPException) -> Response:
+        return problem(
+            error.status_code, _CODE_BY_STATUS.get(error.status_code, "refused"), error.detail, error.headers
+        )
+
+    def unavailable(_: Request, error: Exception) -> Response:
+        log.warning("The database is unavailable: %s", getattr(error, "orig", error))
+        return problem(503, "database_unavailable", "The database is unavailable. Try again.", {"Retry-After": "5"})
+
+    for outage in OUTAGES:
+        app.add_exception_handler(outage, unavailable)
+
+    @app.exception_handler(Exception)
+    def failed(_: Request, __: Exception) -> Response:
+        return problem(500, "internal_error", "This failed through a fault of genetempo's. The service's log has it.")
+
+
+def _field_error(detail: str, pointer: str) -> FieldError:
+    return FieldError(detail=_encodable(detail), pointer=_encodable(pointer))
+
+
+def _explain(fault: Mapping[str, Any]) -> tuple[str, FieldError]:
+    """Word one of pydantic's findings. Its `input` is never echoed: it may be huge, or NaN."""
+    place: Sequence[Any] = fault["loc"][1:]
+    if fault["type"] == "json_invalid":
+        return "invalid_json", _field_error(f"The body is not valid JSON, from character {place[0]} on.", "")
+    if fault["type"].startswith("union_tag"):
+        return "unknown_algorithm", _field_error(f"Set algorithm to one of: {', '.join(CATALOGUE)}.", "/algorithm")
+    if place and place[0] in CATALOGUE:  # the union's tag is no part of the body
+        place = place[1:]
+    steps = [clip(str(step)) for step in place]
+    code = "invalid_request"
+    if steps[:1] == ["params"]:
+        code = "invalid_parameter"
+    elif steps[:1] == ["inputs"] and fault["type"] == "missing":
+        code = "missing_input"
+    reason = "There is no such field" if fault["type"] == "extra_forbidden" else fault["msg"].rstrip(".")
+    pointer = "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps)
+    return code, _field_error(f"{'.'.join(steps) or 'The body'}: {reason}.", pointer)

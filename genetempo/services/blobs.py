@@ -1,0 +1,66 @@
+"""Bulk data, addressed by SHA-256, in a folder or an object store."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, NamedTuple
+
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, from_url
+
+from genetempo.core.errors import InputError
+from genetempo.core.kinds.archive import scratch_file, sha256
+
+
+class Blob(NamedTuple):
+    digest: str
+    size_bytes: int
+
+
+class BlobStore:
+    """Blobs are kept for good, unless they are put under a job: those are its shards, and go when it ends."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            self._store = from_url(url, mkdir=True) if url.startswith("file:") else from_url(url)
+        except (BaseError, OSError, ValueError) as fault:
+            message = f"The blob store {url} cannot be opened: {str(fault).splitlines()[0]}. Check GENETEMPO_STORE_URL."
+            raise InputError("invalid_setting", message) from None
+
+    def put(self, file: IO[bytes], job_id: str | None = None) -> Blob:
+        digest, size = sha256(file), file.seek(0, os.SEEK_END)
+        file.seek(0)
+        key = _key(digest, job_id)
+        self._store.put(key, file)
+        if job_id is None and isinstance(self._store, LocalStore) and self._store.prefix:
+            with (self._store.prefix / key).open("r+b") as written:
+                os.fsync(written.fileno())  # a row will point here, and rows survive a power cut
+        return Blob(digest, size)
+
+    def build(self, write: Callable[[IO[bytes]], None], job_id: str | None = None) -> Blob:
+        """Store what `write` writes."""
+        with scratch_file() as file:
+            write(file)
+            return self.put(file, job_id)
+
+    def copy(self, digest: str, file: IO[bytes], job_id: str | None = None) -> IO[bytes]:
+        """Fill an empty `file` with a blob, and rewind it."""
+        for chunk in self._store.get(_key(digest, job_id)):
+            file.write(chunk)
+        if sha256(file) != digest:
+            raise OSError(f"The stored blob {digest} is damaged.")
+        return file
+
+    def open(self, digest: str, job_id: str | None = None) -> IO[bytes]:
+        return self.copy(digest, scratch_file(), job_id)
+
+    def discard_shards(self, job_id: str) -> None:
+        folder = f"shards/{job_id}"
+        with suppress(BaseError, OSError):  # another worker may be doing the same
+            self._store.delete([entry["path"] for entry in self._store.list(folder).collect()])
+            if isinstance(self._store, LocalStore) and self._store.prefix:
+                (self._store.prefix / folder).rmdir()
+
+
+def _key(digest: str, job_id: str | None) -> str:
+    return f"sha256/{digest[:2]}/{digest}" if job_id is None else f"shards/{job_id}/{digest}"

@@ -1,0 +1,137 @@
+"""Connections, transactions and the schema's version, on SQLite and Postgres alike."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Double, Select, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.orm import Session, sessionmaker
+from sqlalchemy.sql.functions import FunctionElement
+
+from genetempo.core.errors import InputError
+from genetempo.services.models import Dataset, Job
+from genetempo.services.settings import Settings
+
+OUTAGES = (OperationalError, InterfaceError)
+"""The errors that mean the database cannot be used just now."""
+
+Listed = TypeVar("Listed", Dataset, Job)
+
+
+class Now(FunctionElement[float]):
+    """The database's clock, which all machines share."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(Now, "postgresql")
+def _postgres_now(*_: Any, **__: Any) -> str:
+    return "CAST(extract(epoch FROM clock_timestamp()) AS double precision)"
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = _url(settings)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        arguments = {"timeout": 30, "isolation_level": None} if self.is_sqlite else {"connect_timeout": 2}
+        self.engine = create_engine(
+            url, connect_args=arguments, pool_pre_ping=not self.is_sqlite, pool_size=5, max_overflow=20
+        )
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
+            event.listen(self.engine, "begin", _begin_sqlite)
+        self._writer = self.engine.execution_options(writes=True)
+        self._reads = sessionmaker(self.engine, expire_on_commit=False)
+        self._writes = sessionmaker(self._writer, expire_on_commit=False)
+
+    def read(self) -> Session:
+        return self._reads()
+
+    def write(self) -> AbstractContextManager[Session]:
+        """A transaction that commits on leaving."""
+        return self._writes.begin()
+
+    def migrate(self) -> None:
+        """Bring the schema up to date, all or nothing."""
+        from alembic import command
+
+        if self._is_current():
+            return
+        with self._writer.connect() as connection:
+            if self.is_sqlite:  # it alters a table by copying and dropping it, which must not cascade
+                connection.connection.execute("PRAGMA foreign_keys = OFF")
+            with connection.begin():
+                command.upgrade(_alembic_config(connection), "head")
+        self.engine.dispose()
+
+    def require_current(self) -> None:
+        if not self._is_current():
+            raise InputError("schema_outdated", "The database's schema is out of date. Run: genetempo migrate")
+
+    def _is_current(self) -> bool:
+        from alembic.runtime.migration import MigrationContext
+        from alembic.script import ScriptDirectory
+
+        try:
+            with self.engine.connect() as connection:
+                current = MigrationContext.configure(connection).get_current_revision()
+                known = [
+                    step.revision for step in ScriptDirectory.from_config(_alembic_config(connection)).walk_revisions()
+                ]
+        except OUTAGES as outage:
+            message = f"The database at {self.engine.url} cannot be opened: {str(outage.orig).splitlines()[0]}"
+            raise InputError("database_unavailable", message) from None
+        if current is not None and current not in known:
+            raise InputError("newer_format", "This database was written by a newer genetempo. Upgrade to open it.")
+        return current == known[0]
+
+
+def _url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        return URL.create("sqlite", database=str(settings.data_dir / "genetempo.db"))
+    try:
+        url = make_url(settings.database_url)
+    except (ArgumentError, ValueError):
+        url = URL.create("unreadable")
+    if url.drivername.startswith("postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+        message = "GENETEMPO_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///file."
+        raise InputError("invalid_setting", message)
+    return url
+
+
+def _alembic_config(connection: Connection) -> Any:
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parents[1] / "migrations").replace("%", "%%"))
+    return config
+
+
+def _configure_sqlite(connection: Any, _: Any) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A transaction that reads and only then writes can fail at once, whatever the timeout.
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
+
+
+def newest_first(
+    session: Session, model: type[Listed], query: Select[Any], cursor: str | None, limit: int
+) -> tuple[list[Listed], str | None]:
+    """One page of `query`, and the cursor of the next if there is one."""
+    if cursor is not None:
+        query = query.where(model.id < cursor)
+    rows = list(session.scalars(query.order_by(model.id.desc()).limit(limit + 1)))
+    return rows[:limit], rows[limit - 1].id if len(rows) > limit else None

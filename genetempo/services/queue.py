@@ -1,0 +1,177 @@
+"""The database as the queue. Work may run twice; it commits once.
+
+A worker claims a unit under a lease. Every later write of its is fenced by the unit's id and attempt, so a worker
+that was cancelled, or given up for dead, changes nothing. A transaction that locks both locks the job before its units.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy.orm import Session
+
+from genetempo.services import datasets
+from genetempo.services.database import Now
+from genetempo.services.models import Job, JobInput, JobState, Unit
+from genetempo.services.service import Service
+from genetempo.services.tasks import Advance, Failure, Finished, Outcome, PartsDone, Plan, RunParts, StageOpened
+
+MAX_CRASHES = 3
+
+
+@dataclass(frozen=True)
+class Lease:
+    job_id: str
+    unit_id: int
+    attempt: int
+
+    @property
+    def fence(self) -> ColumnElement[bool]:
+        return (Unit.id == self.unit_id) & (Unit.attempt == self.attempt) & (Unit.state == "running")
+
+
+@dataclass(frozen=True)
+class Claim:
+    lease: Lease
+    task: RunParts | Advance
+    seconds_left: float
+
+
+def claim(service: Service) -> Claim | None:
+    """Take the oldest queued unit."""
+    oldest = select(Unit.id).where(Unit.state == "queued").order_by(Unit.id).limit(1).with_for_update(skip_locked=True)
+    with service.database.write() as session:
+        unit = session.scalar(
+            update(Unit)
+            .where(Unit.state == "queued", Unit.id == oldest.scalar_subquery())
+            .values(state="running", attempt=Unit.attempt + 1, lease_until=Now() + service.settings.lease_seconds)
+            .returning(Unit)
+        )
+        if unit is None:
+            return None
+        job = session.get_one(Job, unit.job_id)
+        task = _task(session, job, unit)
+    if job.attempts < unit.attempt:
+        with service.database.write() as session:  # on its own, to keep the order of locks
+            session.execute(
+                update(Job)
+                .where(Job.id == job.id, Job.finished_at.is_(None), Job.attempts < unit.attempt)
+                .values(state="running", attempts=unit.attempt, started_at=func.coalesce(Job.started_at, Now()))
+            )
+    return Claim(Lease(job.id, unit.id, unit.attempt), task, service.settings.max_job_seconds - job.compute_seconds)
+
+
+def _task(session: Session, job: Job, unit: Unit) -> RunParts | Advance:
+    plan = Plan(job_id=job.id, **{name: getattr(job, name) for name in Plan.model_fields if name != "job_id"})
+    if unit.first_part is not None and unit.stop_part is not None:
+        return RunParts(plan=plan, first=unit.first_part, stop=unit.stop_part)
+    done = select(Unit.result).where(Unit.job_id == job.id, Unit.state == "done").order_by(Unit.first_part)
+    return Advance(
+        plan=plan,
+        shards=list(session.scalars(done)) if job.stage else None,
+        progress=job.progress,
+        estimated_seconds=job.estimated_seconds,
+        notes=job.notes,
+        settled=job.settled,
+    )
+
+
+def renew(service: Service, lease: Lease) -> bool:
+    """Extend the lease. False if the unit is no longer this worker's."""
+    with service.database.write() as session:
+        extend = update(Unit).where(lease.fence).values(lease_until=Now() + service.settings.lease_seconds)
+        return session.scalar(extend.returning(Unit.id)) is not None
+
+
+def release(service: Service, lease: Lease) -> None:
+    """Hand a unit back through no fault of its own."""
+    with service.database.write() as session:
+        session.execute(update(Unit).where(lease.fence).values(state="queued"))
+
+
+def finish(service: Service, lease: Lease, outcome: Outcome | Failure | None, seconds: float) -> bool:
+    """Commit a unit's outcome with all that follows from it; None is a crash. False if it was fenced out."""
+    with service.database.write() as session:
+        job = lock_job(session, lease.job_id)
+        unit = session.scalar(select(Unit).where(lease.fence).with_for_update())
+        if job is not None and unit is not None:
+            job.compute_seconds += seconds
+            match outcome:
+                case PartsDone():
+                    _count_parts(session, job, unit, outcome)
+                case StageOpened():
+                    _open_stage(session, job, outcome)
+                case Finished():
+                    _succeed(session, job, outcome)
+                case Failure():
+                    end(session, job, "failed", outcome)
+                case None:
+                    _retry(session, job, unit)
+    if job is None or (job.state != "running" and job.stage is not None):
+        service.blobs.discard_shards(lease.job_id)
+    return unit is not None
+
+
+def reap(service: Service, *, everything: bool = False) -> None:
+    """Treat units whose lease has run out as crashed. With `everything`, all running units: their worker is gone."""
+    lost = (Unit.state == "running") if everything else (Unit.state == "running") & (Unit.lease_until < Now())
+    with service.database.read() as session:
+        leases = [Lease(*row) for row in session.execute(select(Unit.job_id, Unit.id, Unit.attempt).where(lost))]
+    for lease in leases:
+        finish(service, lease, None, 0.0)
+
+
+def count_queued(service: Service) -> int:
+    with service.database.read() as session:
+        return session.execute(select(func.count()).where(Unit.state == "queued")).scalar_one()
+
+
+def lock_job(session: Session, job_id: str) -> Job | None:
+    return session.get(Job, job_id, with_for_update=True)
+
+
+def end(session: Session, job: Job, state: JobState, failure: Failure | None = None) -> None:
+    """Give a locked job its final state."""
+    finished_at: Any = Now()
+    job.state, job.finished_at, job.error = state, finished_at, None if failure is None else failure.model_dump()
+    session.execute(delete(Unit).where(Unit.job_id == job.id))
+    session.execute(delete(JobInput).where(JobInput.job_id == job.id))
+
+
+def _count_parts(session: Session, job: Job, unit: Unit, outcome: PartsDone) -> None:
+    """The job's lock makes exactly one worker see the last part, and that one queues the merge."""
+    stage, parts = job.stage or {}, (unit.stop_part or 0) - (unit.first_part or 0)
+    unit.state, unit.result = "done", outcome.digest
+    stage = job.stage = stage | {"done": stage["done"] + parts}
+    job.progress = stage["start"] + stage["span"] * stage["done"] / stage["total"]
+    if stage["done"] == stage["total"]:
+        session.add(Unit(job_id=job.id))
+
+
+def _open_stage(session: Session, job: Job, opened: StageOpened) -> None:
+    total = opened.shards[-1][1] if opened.shards else 0
+    job.stage = {"name": opened.name, "done": 0, "total": total, "start": job.progress, "span": opened.span}
+    job.stored_states, job.settled = opened.stored_states, opened.settled
+    job.notes = [note.model_dump(mode="json") for note in opened.notes]
+    session.execute(delete(Unit).where(Unit.job_id == job.id))
+    shards = [{"job_id": job.id, "first_part": first, "stop_part": stop} for first, stop in opened.shards]
+    session.execute(insert(Unit), shards or [{"job_id": job.id}])
+
+
+def _succeed(session: Session, job: Job, finished: Finished) -> None:
+    outputs = {name: datasets.add(session, stored, name, job_id=job.id) for name, stored in finished.outputs.items()}
+    job.outputs, job.provenance, job.notes, job.progress = (
+        outputs,
+        finished.provenance,
+        finished.provenance["notes"],
+        1.0,
+    )
+    end(session, job, "succeeded")
+
+
+def _retry(session: Session, job: Job, unit: Unit) -> None:
+    if unit.crashes + 1 < MAX_CRASHES:
+        unit.state, unit.crashes = "queued", unit.crashes + 1
+        return
+    message = f"The job's process died {MAX_CRASHES} times, most likely for lack of memory. See the service's log."
+    end(session, job, "failed", Failure(code="crashed", message=message))

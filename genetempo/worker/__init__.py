@@ -1,0 +1,1 @@
+"""Doing the work: the runner, its compute process, and the two ways of waking it."""

@@ -1,0 +1,84 @@
+"""The compute process: it answers one task at a time, and reaches the blob store but never the database."""
+
+import errno
+import logging
+import os
+import sys
+import threading
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter
+from pydantic_core import to_json
+
+from genetempo.core import catalogue
+from genetempo.core.errors import InputError
+from genetempo.services.blobs import BlobStore
+from genetempo.services.tasks import Advance, Failure, RunParts
+from genetempo.worker.files import Export, Files, ReadFiles, ReadRows
+from genetempo.worker.stages import Stages
+
+_IDLE_SECONDS = 10
+_TASK = TypeAdapter[Any](Annotated[RunParts | Advance | ReadFiles | Export | ReadRows, Field(discriminator="task")])
+
+log = logging.getLogger("genetempo")
+
+
+def main(store_url: str, role: str) -> None:
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not land among the answers
+    tasks: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(tasks,), daemon=True).start()
+    blobs = BlobStore(store_url)
+    if role == "jobs":
+        catalogue.algorithms()  # import them before a job has to wait for it
+    handlers = _handlers(blobs)
+    while True:
+        try:
+            task = _TASK.validate_json(tasks.get(timeout=_IDLE_SECONDS))
+        except Empty:
+            handlers = _handlers(blobs)  # lets go of the last job's data
+            continue
+        try:
+            answer = to_json({"value": handlers[type(task)](task)}, inf_nan_mode="null")
+        except Exception as fault:
+            answer = to_json({"failure": _explain(fault)})
+        answers.write(answer + b"\n")
+        answers.flush()
+
+
+def _handlers(blobs: BlobStore) -> dict[type, Any]:
+    stages, files = Stages(blobs), Files(blobs)
+    return {
+        RunParts: stages.run_parts,
+        Advance: stages.advance,
+        ReadFiles: files.read,
+        Export: files.export,
+        ReadRows: files.rows,
+    }
+
+
+def _listen(tasks: SimpleQueue[bytes]) -> None:
+    """Pass tasks on, and exit when the supervisor is gone. Kernels release the GIL, so this works inside one."""
+    with suppress(OSError):
+        for line in sys.stdin.buffer:
+            tasks.put(line)
+    os._exit(0)
+
+
+def _explain(fault: Exception) -> Failure:
+    if isinstance(fault, InputError):
+        return Failure(code=fault.code, message=fault.message, lines=list(fault.lines))
+    if isinstance(fault, MemoryError):
+        return Failure(code="memory_limit", message="This needed more memory than the machine has. Make it smaller.")
+    log.error("A task failed.", exc_info=fault)
+    if os.strerror(errno.ENOSPC) in str(fault):  # obstore and polars do not keep the number
+        return Failure(code="disk_full", message="The service's disk is full. Free some space and try again.")
+    return Failure(
+        code="internal_error", message="This failed through a fault of genetempo's. The service's log has it."
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,92 @@
+"""Claim a unit, supervise its compute process, and commit the outcome. Both modes run exactly this."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from pydantic import TypeAdapter
+from sqlalchemy.exc import SQLAlchemyError
+
+from genetempo.services import queue
+from genetempo.services.database import OUTAGES
+from genetempo.services.service import Service
+from genetempo.services.tasks import Failure, Outcome
+from genetempo.worker.process import AbandonedError, ComputeProcess, CrashedError
+
+BEAT_SECONDS = 0.5
+_OUTCOME = TypeAdapter[Outcome](Outcome)
+
+log = logging.getLogger("genetempo")
+
+
+class Runner:
+    """One slot: a core's worth of work at a time."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self.process = ComputeProcess(service.settings, "jobs")
+        self.stopping = threading.Event()
+        """Once set, the unit in hand goes back to the queue."""
+
+    def run_next(self, on_claim: Callable[[], None] = lambda: None) -> bool:
+        """Do one unit. False if there was none to be had."""
+        try:
+            if self.stopping.is_set() or (claim := queue.claim(self._service)) is None:
+                return False
+            on_claim()
+            self._see_through(claim)
+        except OUTAGES as outage:  # a unit in hand comes back when its lease ends
+            log.warning("The database is unavailable: %s", outage.orig)
+            return False
+        self.process.start()  # if it was killed, its successor warms up now
+        return True
+
+    def _see_through(self, claim: queue.Claim) -> None:
+        started = time.monotonic()
+        try:
+            answer = self.process.ask(claim.task, claim.seconds_left, self._heartbeat(claim.lease))
+            outcome = answer if isinstance(answer, Failure) else _OUTCOME.validate_python(answer)
+        except AbandonedError:
+            queue.release(self._service, claim.lease)
+            return
+        except CrashedError as crash:
+            log.warning("%s, attempt %d: %s", claim.lease.job_id, claim.lease.attempt, crash)
+            outcome = None
+        self._commit(claim.lease, outcome, time.monotonic() - started)
+
+    def _heartbeat(self, lease: queue.Lease) -> Callable[[], bool]:
+        due = time.monotonic() + BEAT_SECONDS
+
+        def is_wanted() -> bool:
+            nonlocal due
+            if self.stopping.is_set():
+                return False
+            if time.monotonic() < due:
+                return True
+            try:
+                return queue.renew(self._service, lease)
+            except OUTAGES:  # keep computing: the database may be back before the result is
+                return True
+            finally:
+                due = time.monotonic() + BEAT_SECONDS
+
+        return is_wanted
+
+    def _commit(self, lease: queue.Lease, outcome: Outcome | Failure | None, seconds: float) -> None:
+        """The fence makes this safe to repeat, so an outage costs no work."""
+        while True:
+            try:
+                queue.finish(self._service, lease, outcome, seconds)
+                return
+            except OUTAGES as outage:
+                log.warning("%s waits for the database: %s", lease.job_id, outage.orig)
+                if self.stopping.wait(BEAT_SECONDS):
+                    return
+            except SQLAlchemyError:
+                if isinstance(outcome, Failure):
+                    raise
+                log.exception("%s: its result could not be stored.", lease.job_id)
+                outcome = Failure(
+                    code="internal_error", message="The result could not be stored. See the service's log."
+                )

@@ -1,0 +1,105 @@
+"""A job's share of the compute process: rebuild its plan, run some parts, or merge and move on."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from genetempo.core import catalogue
+from genetempo.core.errors import InputError
+from genetempo.core.journal import Journal, journal
+from genetempo.core.kinds import each_input
+from genetempo.core.kinds.archive import read_fields, write_fields
+from genetempo.core.result import Timings, provenance
+from genetempo.core.sharded import Arrays, Sharded, run_plan, stage_span
+from genetempo.services.blobs import BlobStore
+from genetempo.services.stored import load, store
+from genetempo.services.tasks import Advance, Finished, PartsDone, Plan, RunParts, StageOpened
+
+SHARD_SECONDS = 0.2  # a trip through the queue costs about a twentieth of this
+MOST_SHARDS = 256
+
+
+class Stages:
+    """Keeps the last plan, since the next task is usually of the same job."""
+
+    def __init__(self, blobs: BlobStore) -> None:
+        self._blobs = blobs
+        self._job_id, self._stage = "", 0
+        self._plan: Any = None
+
+    def run_parts(self, task: RunParts) -> PartsDone:
+        plan = self._rebuild(task.plan)
+        results = [plan.run(part) for part in plan.parts[task.first : task.stop]]
+        arrays = {f"{index}/{name}": array for index, result in enumerate(results) for name, array in result.items()}
+        return PartsDone(digest=self._put(arrays | {"parts": len(results)}, task.plan.job_id))
+
+    def advance(self, task: Advance) -> StageOpened | Finished:
+        job, states = task.plan, list(task.plan.stored_states)
+        if task.shards is None:
+            self._job_id = ""  # build afresh, so that the plan's notes are heard
+        with journal(Journal(task.notes, task.settled)) as written:
+            plan = self._rebuild(job)
+            if task.shards is not None:
+                merged = plan.merge(self._stream(task.shards, job.job_id))
+                if plan.then:
+                    states.append(self._put(merged, job.job_id))
+                    merged = self._plan = plan.then(merged)
+                    self._stage += 1
+                plan = merged
+            elif task.estimated_seconds is not None and task.estimated_seconds < 2 * SHARD_SECONDS:
+                plan = run_plan(plan, threads=1)
+        if isinstance(plan, Sharded):
+            span = stage_span(plan, task.progress)
+            shards = _cut(len(plan.parts), None if task.estimated_seconds is None else task.estimated_seconds * span)
+            return StageOpened(name=plan.label, span=span, shards=shards, stored_states=states, **vars(written))
+        self._job_id, self._plan = "", None
+        algorithm = catalogue.find(job.algorithm)
+        outputs = {name: store(self._blobs, data) for name, data in algorithm.name_outputs(plan).items()}
+        record = provenance(
+            algorithm,
+            written.resolve(job.params),
+            inputs=job.input_digests,
+            outputs={name: stored.digest for name, stored in outputs.items()},
+            notes=written.notes,
+            timings=Timings(wall_seconds=0),  # the queue knows them
+        )
+        return Finished(outputs=outputs, provenance=record.model_dump(mode="json", exclude={"timings"}))
+
+    def _rebuild(self, job: Plan) -> Any:
+        if job.job_id != self._job_id or len(job.stored_states) < self._stage:
+            self._job_id, self._plan = "", None
+            algorithm = catalogue.find(job.algorithm)
+            if algorithm.version != job.algorithm_version:
+                raise InputError(
+                    "version_changed", f"{job.algorithm} was upgraded while this job waited. Submit it again."
+                )
+            inputs = each_input(job.input_digests, lambda digest: load(self._blobs, digest))
+            self._plan = algorithm.plan(inputs, job.params)
+            self._job_id, self._stage = job.job_id, 0
+        for digest in job.stored_states[self._stage :]:
+            self._plan = self._plan.then(self._get(digest, job.job_id))
+            self._stage += 1
+        return self._plan
+
+    def _stream(self, shards: list[str], job_id: str) -> Iterator[Arrays]:
+        for digest in shards:
+            arrays = self._get(digest, job_id)
+            parts: list[dict[str, Any]] = [{} for _ in range(arrays.pop("parts"))]
+            for key, array in arrays.items():
+                index, _, name = key.partition("/")
+                parts[int(index)][name] = array
+            yield from parts
+
+    def _put(self, fields: dict[str, Any], job_id: str) -> str:
+        return self._blobs.build(lambda file: write_fields(fields, file), job_id).digest
+
+    def _get(self, digest: str, job_id: str) -> dict[str, Any]:
+        with self._blobs.open(digest, job_id) as file:
+            return read_fields(file)
+
+
+def _cut(parts: int, seconds: float | None) -> list[tuple[int, int]]:
+    """Group parts into shards that are worth a trip through the queue."""
+    count = min(parts, MOST_SHARDS, parts if seconds is None else max(1, math.ceil(seconds / SHARD_SECONDS)))
+    return list(pairwise(parts * shard // count for shard in range(count + 1))) if parts else []

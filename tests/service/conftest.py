@@ -1,0 +1,57 @@
+from pathlib import Path
+
+import pytest
+
+from genetempo.data import YEAST_COURSE, YEAST_GO
+from tests.service.servers import Postgres, Stack, until
+
+
+@pytest.fixture(scope="package")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="package", params=["embedded", "cluster"])
+def database(request):
+    """None in embedded mode."""
+    return request.getfixturevalue("postgres") if request.param == "cluster" else None
+
+
+@pytest.fixture(scope="package")
+def stack(database, tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("stack"), database, lease_seconds=3) as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def yeast_ids(stack):
+    return {
+        "expression": stack.upload("expression", YEAST_COURSE)["id"],
+        "gene_sets": stack.upload("gene_sets", YEAST_GO)["id"],
+    }
+
+
+class Signals:
+    """The folder through which a trial algorithm says who runs it, and is told to go on."""
+
+    def __init__(self, folder: Path):
+        self.folder = str(folder)
+        self._path = folder
+
+    def pids(self):
+        return [int(path.suffix[1:]) for path in sorted(self._path.glob("[0-9]*.*"))]
+
+    def started(self, count=1):
+        """The process of the `count`-th start, once there has been one."""
+        return until(lambda: self.pids()[count - 1 : count])[0]
+
+    def go(self):
+        (self._path / "go").touch()
+
+
+@pytest.fixture
+def signals(tmp_path):
+    (folder := tmp_path / "signals").mkdir()
+    yield (signals := Signals(folder))
+    signals.go()  # so that a failed test leaves no slot taken

@@ -1,0 +1,5 @@
+"""With this folder on PYTHONPATH, every process of the service has the test algorithms in its catalogue."""
+
+from genetempo.core.catalogue import CATALOGUE
+
+CATALOGUE.update(dict.fromkeys(("misbehave", "squares", "count_genes"), "trial_algorithms"))

@@ -1,0 +1,187 @@
+"""Real servers on spare loopback ports, started and stopped by the tests."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx
+import psutil
+import psycopg
+import redis
+
+from tests.needs import lacking
+
+GENETEMPO = str(Path(sys.executable).with_name("genetempo"))
+PLUGINS = Path(__file__).parent / "plugins"
+
+
+def spare_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def until(condition, seconds=90):
+    """The first truthy value of `condition`. A server that is not up yet counts as false."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError, psycopg.OperationalError, redis.ConnectionError):
+            if value := condition():
+                return value
+        time.sleep(0.02)
+    raise TimeoutError(f"Still waiting after {seconds} s.")
+
+
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def program(name):
+    folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
+    return shutil.which(name, path=os.pathsep.join(folders)) or lacking(f"cluster mode needs the program {name}")
+
+
+def clean_environment(**settings):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GENETEMPO_")}
+    return inherited | {f"GENETEMPO_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+class Process:
+    """A command that can be stopped, with all its descendants, and started again."""
+
+    def __init__(self, command, **options):
+        self._command, self._options = [str(word) for word in command], options
+        self.start()
+
+    def start(self):
+        self.popen = subprocess.Popen(
+            self._command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, **self._options
+        )
+
+    def family(self):
+        with suppress(psutil.NoSuchProcess):
+            return [parent := psutil.Process(self.popen.pid), *parent.children(recursive=True)]
+        return []
+
+    def kill(self):
+        family = self.family() if self.popen.poll() is None else []
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.popen.wait()
+        until(lambda: not any(is_alive(process.pid) for process in family))
+
+
+class Postgres(ExitStack):
+    def __init__(self, user="genetempo", password="test-password"):
+        super().__init__()
+        initdb, self._ctl = program("initdb"), program("pg_ctl")
+        self.port = spare_port()
+        self._address = f"postgresql://{user}:{password}@127.0.0.1:{self.port}"
+        # Postgres will not run as root, and the user that it runs as cannot enter pytest's folders.
+        self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self._as = {"user": "nobody"} if os.geteuid() == 0 else {}
+        (self._folder / "password").write_text(password)
+        if self._as:
+            shutil.chown(self._folder, "nobody")
+        self._call(
+            initdb, "-D", "data", "-U", user, "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8", "--no-sync"
+        )
+        self.start()
+        self.callback(self.crash)
+
+    def _call(self, *command, check=True):
+        subprocess.run(command, cwd=self._folder, stdout=subprocess.DEVNULL, check=check, **self._as)
+
+    def start(self):
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        self._call(self._ctl, "-D", "data", "-l", "log", "-o", options, "--wait", "start")
+
+    def crash(self):
+        self._call(self._ctl, "-D", "data", "--mode=immediate", "stop", check=False)
+
+    def new_database(self, name=None):
+        name = name or f"db{time.time_ns()}"
+        with psycopg.connect(f"{self._address}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{self._address}/{name}"
+
+
+class Stack(ExitStack):
+    """A whole service: `serve` alone or, given a Postgres, with its own Redis and a Celery worker."""
+
+    def __init__(self, folder, postgres=None, plugins=True, **settings):
+        super().__init__()
+        self.folder, self.postgres, port = folder, postgres, spare_port()
+        self.url = f"http://127.0.0.1:{port}"
+        settings = {"data_dir": folder / "data", "threads": 2} | settings
+        self.http = self.enter_context(httpx.Client(base_url=self.url, timeout=150, trust_env=False))
+        try:
+            if postgres:
+                settings |= {"database_url": postgres.new_database(), "broker_url": self._start_redis()}
+            self.environment = clean_environment(**settings) | ({"PYTHONPATH": str(PLUGINS)} if plugins else {})
+            if postgres:
+                subprocess.run([GENETEMPO, "migrate"], env=self.environment, check=True)
+            self.api = self._start([GENETEMPO, "serve", "--port", port], env=self.environment)
+            self.worker = self._start([GENETEMPO, "worker"], env=self.environment) if postgres else self.api
+            self.wait_until_ready()
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, command, **options):
+        process = Process(command, cwd=self.folder, **options)
+        self.callback(process.kill)
+        return process
+
+    def _start_redis(self):
+        port = spare_port()
+        self.redis = self._start([program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""])
+        self.broker = self.enter_context(redis.Redis(port=port, host="127.0.0.1"))
+        until(self.broker.ping)
+        return f"redis://127.0.0.1:{port}/0"
+
+    def wait_until_ready(self):
+        until(lambda: self.http.get("/readyz").is_success)
+
+    def post_files(self, kind, *files, options=None, **companions):
+        """Each file is a path, or a name and its content."""
+        parts = [*(("file", file) for file in files), *companions.items()]
+        parts = [(role, (file.name, file.read_bytes()) if isinstance(file, Path) else file) for role, file in parts]
+        return self.http.post(
+            "/v1/datasets", data={"kind": kind} | ({"options": options} if options else {}), files=parts
+        )
+
+    def upload(self, kind, *files, **more):
+        response = self.post_files(kind, *files, **more)
+        assert response.status_code == 201, response.text
+        return response.json()
+
+    def post_job(self, algorithm, inputs=None, **params):
+        return self.http.post("/v1/jobs", json={"algorithm": algorithm, "inputs": inputs or {}, "params": params})
+
+    def submit(self, algorithm, inputs=None, **params):
+        response = self.post_job(algorithm, inputs, **params)
+        assert response.status_code == 202, response.text
+        return response.json()["id"]
+
+    def job(self, job_id, wait=0):
+        return self.http.get(f"/v1/jobs/{job_id}", params={"wait": wait}).json()
+
+    def result(self, job_id):
+        job = self.job(job_id, wait=120)
+        assert job["state"] == "succeeded", job
+        return job
+
+    def run(self, algorithm, inputs=None, **params):
+        return self.result(self.submit(algorithm, inputs, **params))
+
+    def rows(self, dataset_id, **query):
+        return self.http.get(f"/v1/datasets/{dataset_id}/rows", params=query).json()

@@ -1,0 +1,51 @@
+"""A service with tight limits and a key, in both modes."""
+
+import gzip
+
+import pytest
+
+from tests.service.servers import Stack, is_alive
+from tests.service.test_jobs import TINY, refusal
+
+KEY = "a-key-for-this-test-only"
+
+
+@pytest.fixture(scope="module")
+def strict(database, tmp_path_factory):
+    limits = {"max_job_seconds": 8, "max_memory_bytes": 900_000_000, "max_bytes": 20_000, "max_unpacked_bytes": 100_000}
+    with Stack(tmp_path_factory.mktemp("strict"), database, api_key=KEY, threads=1, **limits) as running:
+        running.http.headers["authorization"] = f"Bearer {KEY}"
+        yield running
+
+
+@pytest.mark.parametrize(("how", "code"), [("hoard", "memory_limit"), ("spin", "time_limit")])
+def test_a_job_past_a_limit_is_killed_and_not_retried(strict, signals, how, code):
+    job = strict.job(strict.submit("misbehave", how=how, folder=signals.folder), wait=120)
+    assert (job["state"], job["error"]["code"], job["attempts"]) == ("failed", code, 1)
+    assert not is_alive(signals.started())
+
+
+def test_a_job_that_cannot_fit_is_refused_at_submission(strict):
+    refusal(strict.post_job("simulate_modules", n_genes=1_000_000, n_times=2000), 422, "memory_limit")
+
+
+def test_large_bodies_are_refused(strict):
+    refusal(strict.post_files("expression", ("big.tsv", TINY[1] * 1000)), 413, "too_large")
+    refusal(strict.post_files("expression", ("bomb.tsv.gz", gzip.compress(TINY[1] * 100_000))), 413, "too_large")
+    chunks = (b" " * 100_000 for _ in range(11))
+    refusal(
+        strict.http.post("/v1/jobs", content=chunks, headers={"content-type": "application/json"}), 413, "too_large"
+    )
+    assert strict.upload("expression", TINY)["shape"] == [2, 2]
+
+
+@pytest.mark.parametrize("authorization", ["", "Bearer wrong", f"Basic {KEY}"])
+def test_every_route_but_health_and_docs_needs_the_key(strict, authorization):
+    for path, methods in strict.http.get("/openapi.json").json()["paths"].items():
+        for method in methods:
+            response = strict.http.request(method, path, headers={"authorization": authorization})
+            assert response.status_code == (200 if path in ("/healthz", "/readyz") else 401), (method, path)
+
+
+def test_with_a_key_any_host_name_will_do(strict):
+    assert strict.http.get("/v1/jobs", headers={"host": "genetempo.lab.example"}).is_success

@@ -1,28 +1,25 @@
 """Open a file or a data frame as a `Grid`: text, a workbook, Parquet or JSON records."""
 
 import json
-import zipfile
-from collections.abc import Iterator
-from datetime import datetime, timedelta
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, examples
 from genetempo.core.formats.delimited import TextGrid
-from genetempo.core.formats.grid import FrameGrid, Grid, ListGrid, Row
+from genetempo.core.formats.grid import FrameGrid, Grid
 from genetempo.core.formats.options import Limits
-from genetempo.core.formats.source import File, parsing, plain
-from genetempo.core.journal import note
+from genetempo.core.formats.source import ZIP, File, parsing
+from genetempo.core.formats.workbooks import read_worksheet
 
-ZIP, PARQUET, HDF5, OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\x89HDF", b"\xd0\xcf\x11\xe0"
+PARQUET, HDF5, OLD_EXCEL = b"PAR1", b"\x89HDF", b"\xd0\xcf\x11\xe0"
 _JSON_STARTS = (b"[{", b"[]", b'{"')
 
 
 def open_grid(file: File) -> Grid:
     if file.start.startswith((ZIP, OLD_EXCEL)):
-        return _worksheet(file)
+        return read_worksheet(file)
     if file.start.startswith(PARQUET):
         with file.seekable() as stream, parsing("Parquet"):
             return FrameGrid(file.name, file.options, file.limits, "parquet", _parquet(stream.read(), file.limits))
@@ -67,66 +64,6 @@ def _parquet(content: bytes, limits: Limits) -> pl.DataFrame:
     index = json.loads(pl.read_parquet_metadata(content).get("pandas", "{}")).get("index_columns", [])
     index = [name for name in index if isinstance(name, str)]
     return frame.select(pl.selectors.by_name(index), ~pl.selectors.by_name(index)) if index else frame
-
-
-def zip_entries(stream: IO[bytes], limits: Limits) -> list[zipfile.ZipInfo]:
-    with parsing("a zip file"), zipfile.ZipFile(stream) as archive:
-        entries = archive.infolist()
-    limits.check("max_unpacked_bytes", sum(entry.file_size for entry in entries))
-    stream.seek(0)
-    return entries
-
-
-def _worksheet(file: File) -> Grid:
-    from python_calamine import CalamineWorkbook
-
-    with file.seekable() as stream, parsing("a workbook"):
-        if file.start.startswith(ZIP):
-            names = [entry.filename for entry in zip_entries(stream, file.limits)]
-            if not any(name.startswith("xl/") or name == "content.xml" for name in names):
-                raise InputError("wrong_format", "This is a zip archive. Unpack it, and give the files in it.")
-        book = CalamineWorkbook.from_filelike(stream)
-        filled: dict[str, list[Row]] = {}
-        fractional = set()
-        wanted = file.options.worksheet
-        if wanted and wanted not in book.sheet_names and len(book.sheet_names) > 1:
-            message = (
-                f"There is no worksheet {wanted!r}. Give the option worksheet one of {examples(book.sheet_names)}."
-            )
-            raise InputError("invalid_option", message)
-        for name in [wanted] if wanted in book.sheet_names else book.sheet_names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            file.limits.check("max_cells", (sheet.total_height + 1) * (sheet.total_width + 1))
-            values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            filled[name] = list(_sheet_rows(values))
-            if any(isinstance(value, float) and value % 1 for row in values for value in row):
-                fractional.add(name)
-            if sum(row.filled > 2 for row in filled[name]) > 2:
-                break
-        else:
-            name = max(filled, key=lambda name: sum(row.filled for row in filled[name]))
-    if not wanted and (others := [other for other in book.sheet_names if other != name]):
-        message = f"Worksheet {name!r} was read, not {examples(others)}. The option worksheet chooses another."
-        note("worksheet_chosen", message)
-    return ListGrid(
-        file.name, file.options, file.limits, "xlsx", decimal="." if name in fractional else None, content=filled[name]
-    )
-
-
-def _sheet_rows(values: list[list[Any]]) -> Iterator[Row]:
-    for line, row in enumerate(values, 1):
-        if any(cells := [_cell_text(value) for value in row]):
-            yield Row(line, cells)
-
-
-def _cell_text(value: Any) -> str:
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    if isinstance(value, timedelta):
-        return f"{value.total_seconds()} s"
-    return (
-        value.date().isoformat() if isinstance(value, datetime) else plain(str(getattr(value, "value", value))).strip()
-    )
 
 
 def from_pandas(frame: Any) -> pl.DataFrame:

@@ -8,20 +8,23 @@ from genetempo.core.errors import InputError, count, examples
 from genetempo.core.formats import sample_names
 from genetempo.core.formats.options import ReadOptions
 from genetempo.core.formats.table import is_called, words
-from genetempo.core.formats.times import UNIT, read_times, unit_of_column
+from genetempo.core.formats.times import UNIT, read_times, unit_called, unit_of_column
 from genetempo.core.journal import note
 from genetempo.core.kinds import SampleSheet
 
-_PLAIN_TIME = rf"(time( point)?s?|tp|t|zeit)( in)?( ({UNIT}))?"
-TIME = rf"{_PLAIN_TIME}|(?![smw]$)({UNIT})( (post|after|since|of|pi)\b.*)?|.*\btime( point)?s?\b.*"
+_PLAIN_TIME = rf"(time( point)?s?|zeit|(tp|t)\b)( in)?( ({UNIT}))?"
+TIME = rf"{_PLAIN_TIME}|(?![a-z]$)({UNIT})( (post|after|since|of|pi)\b.*)?|.*\btime( point)?s?\b.*"
 REPLICATE = r"(bio(logical)? )?(rep|repl|replicate)s?( (id|no|number))?"
 SUBJECT = r"(subject|donor|patient|individual|participant|animal|mouse|volunteer)( (id|no|number))?"
 CONDITION = (
     r"(.* )?(condition|cond|treatment|genotype|strain|group|infection|virus|stimulus|stimulation|drug|compound|agent"
     r"|dose|cell line|cell type|tissue|diet|perturbation|mutant|knock (down|out)|sirna|medium|temperature|disease"
-    r"|phenotype|exposure|ecotype|cultivar)s?( (name|type|status|state|variation|ch1))?"
+    r"|infected|treated|phenotype|exposure|ecotype|cultivar)s?( (name|type|status|state|variation|ch1))?"
 )
 _FACTORS = {"replicate": REPLICATE, "subject": SUBJECT, "series": "series"}
+_TECHNICAL = r".*(batch|lane|run|flow cell|plate|well|date|tech|fastq|file|strand|layout|replicate|as given).*"
+
+Columns = dict[str, pl.Series]
 
 
 def describe_samples(
@@ -29,36 +32,60 @@ def describe_samples(
 ) -> SampleSheet:
     """`columns` describe the samples in any words. What they do not say is looked for in `labels`."""
     rest = {column.name: column for column in columns}
-    found = {"sample": pl.Series(names, dtype=pl.String)}
     split = sample_names.split_times(labels, options)
-    unit = None
-    if (name := _time_column(rest, options)) is not None:
-        times, unit = read_times(rest.pop(name).to_list(), options, unit=unit_of_column(name), lines=lines)
-    elif split:
-        times, unit = read_times(split.times, options)
-        note("times_from_names", f"Times were read from the sample names, such as {split.times[-1]!r}.")
-    else:
-        times = [None] * len(names)
-    found["time"] = pl.Series(times, dtype=pl.Float64)
-    if len(untimed := found["sample"].filter(found["time"].is_null())):
+    times, unit = _times(rest, split, lines, options)
+    found = {"time": pl.Series(times or [None] * len(names), dtype=pl.Float64)}
+    if untimed := [name for name, time in zip(names, found["time"], strict=True) if time is None]:
         message = f"No time is known for {count(len(untimed), 'sample')}: {examples(untimed, 3)}."
         note("times_missing", f"{message} A sample sheet with the columns sample and time gives them.")
-
+    rest = {name: column for name, column in rest.items() if column.count()}
     for factor, pattern in _FACTORS.items():
-        called = sorted((name for name in rest if is_called(name, pattern)), key=lambda name: rest[name].null_count())
-        if called and rest[called[0]].count():
+        if called := [name for name in rest if is_called(name, pattern)]:
             found[factor] = _one_spelling(rest.pop(called[0]))
-    if (condition := _condition(rest, found["time"], options)) is not None:
+    if (condition := _condition(rest, found, options)) is not None:
         found["condition"] = condition
     if found["time"].count() and labels:
-        _fill_from_names(found, split.rests if split else labels, options)
+        found |= _from_names(split.rests if split else labels, found, bool(split), options)
     _note_lookalikes(found, rest)
-    reserved = {*found, "condition", "replicate", "subject"}
-    kept = {f"{name}_as_given" if name in reserved else name: column for name, column in rest.items() if column.count()}
-    return SampleSheet(pl.DataFrame(kept | found), unit)
+    reserved = ("sample", "time", "condition", *_FACTORS)
+    kept = {f"{name}_as_given" if name in reserved else name: column for name, column in rest.items()}
+    return SampleSheet(pl.DataFrame({"sample": names} | found | kept), unit)
 
 
-def _choose(columns: dict[str, pl.Series], wanted: str) -> str:
+def _splits(column: pl.Series, *others: pl.Series) -> bool:
+    """Whether `column` tells apart samples that `others` do not."""
+    return len(set(zip(column, *others, strict=True))) > max(1, len(set(zip(*others, strict=True))))
+
+
+def _times(
+    columns: Columns, split: sample_names.Labels | None, lines: Sequence[int], options: ReadOptions
+) -> tuple[list[float | None], str | None]:
+    """From a column of times, which is taken out of `columns`; else from the names; else from any labels."""
+    if (name := _time_column(columns, options)) is not None:
+        labels = columns.pop(name)
+        if units := next((other for other in columns if is_called(other, "(time )?units?")), None):
+            known = columns[units].map_elements(unit_called, pl.String)
+            labels = labels.zip_with(known.is_null() | ~labels.str.contains(r"\d$").fill_null(False), labels + known)
+        return read_times(labels.to_list(), options, unit=unit_of_column(name), lines=lines)
+    if split:
+        note("times_from_names", f"Times were read from the sample names, such as {split.times[-1]!r}.")
+        return read_times(split.times, options)
+    for name, column in columns.items():
+        if inner := _split_column(column, options):
+            note("time_column_chosen", f"Times were read from the column {name!r}. See time_column.")
+            return read_times(inner.times, options, lines=lines)
+    return [], None
+
+
+def _split_column(column: pl.Series, options: ReadOptions) -> sample_names.Labels | None:
+    """None unless every value holds a time, and they differ."""
+    if not all(value and sample_names.is_timed(value) for value in column):
+        return None
+    split = sample_names.split_times(column.to_list(), options)
+    return split if split and len(set(split.times)) > 1 else None
+
+
+def _choose(columns: Columns, wanted: str) -> str:
     for name in columns:
         if words(name) == words(wanted):
             return name
@@ -66,18 +93,15 @@ def _choose(columns: dict[str, pl.Series], wanted: str) -> str:
     raise InputError("missing_column", message)
 
 
-def _time_column(columns: dict[str, pl.Series], options: ReadOptions) -> str | None:
+def _time_column(columns: Columns, options: ReadOptions) -> str | None:
     if options.time_column:
         return _choose(columns, options.time_column)
-    called = [name for name, column in columns.items() if is_called(name, TIME) and column.count()]
+    called = [name for name in columns if is_called(name, TIME) and not is_called(name, ".*(units?|as given)")]
+    called.sort(
+        key=lambda name: (not _splits(columns[name]), not unit_of_column(name), not is_called(name, _PLAIN_TIME))
+    )
     if len(called) > 1:
-        called.sort(
-            key=lambda name: (columns[name].n_unique() == 1, not unit_of_column(name), not is_called(name, _PLAIN_TIME))
-        )
-        if any(
-            pl.DataFrame([columns[called[0]], columns[name]]).n_unique() > columns[called[0]].n_unique()
-            for name in called[1:]
-        ):
+        if any(_splits(columns[name], columns[called[0]]) for name in called[1:]):
             message = f"The columns {examples(called)} hold different times. Name one in the option time_column."
             raise InputError("ambiguous_time", message)
         note("time_column_chosen", f"Times are from {called[0]!r}, not {examples(called[1:])}. See time_column.")
@@ -103,28 +127,12 @@ def _one_spelling(column: pl.Series) -> pl.Series:
     return merged.alias(column.name)
 
 
-def _condition(columns: dict[str, pl.Series], times: pl.Series, options: ReadOptions) -> pl.Series | None:
+def _condition(columns: Columns, found: Columns, options: ReadOptions) -> pl.Series | None:
     """Join the columns that tell samples apart, so that unlike samples are never averaged as replicates."""
-    if options.condition_columns is not None:
-        parts = [_one_spelling(columns[_choose(columns, name)]) for name in options.condition_columns]
+    if options.condition_columns is None:
+        parts = _condition_parts(columns, found, options)
     else:
-        called = [name for name, column in columns.items() if is_called(name, CONDITION) and column.count()]
-        called.sort(key=lambda name: (words(name) != "condition", is_called(name, "(.* )?group")))
-        candidates = [
-            _without_times(_one_spelling(columns[name]), options) for name in called if name != "replicate_group"
-        ]
-        parts = []
-        for column in candidates:
-            groups = pl.DataFrame(parts).n_unique() if parts else 1
-            # A column with one time to each of its values only renames the times.
-            names_times = (
-                times.n_unique() > 1 and pl.DataFrame([column, times.alias("")]).n_unique() == column.n_unique()
-            )
-            if pl.DataFrame([*parts, column]).n_unique() > groups and not (
-                names_times and words(column.name) != "condition"
-            ):
-                parts.append(column)
-        parts = parts or [column for column in candidates if column.n_unique() == 1 and column.count()][:1]
+        parts = [_one_spelling(columns[_choose(columns, name)]) for name in options.condition_columns]
     if not parts:
         return None
     names = [part.name for part in parts]
@@ -133,57 +141,62 @@ def _condition(columns: dict[str, pl.Series], times: pl.Series, options: ReadOpt
     else:
         message = f"The condition is made of {examples(names)}. The option condition_columns chooses others."
         note("condition_from_columns", message)
-    joined = pl.select(pl.concat_str([pl.lit(part) for part in parts], separator="_", ignore_nulls=True))
-    return joined.to_series().replace("", None)
+    return pl.Series(["_".join(filter(None, row)) or None for row in zip(*parts, strict=True)], dtype=pl.String)
+
+
+def _condition_parts(columns: Columns, found: Columns, options: ReadOptions) -> list[pl.Series]:
+    called = [name for name in columns if is_called(name, CONDITION) and not is_called(name, _TECHNICAL)]
+    called.sort(key=lambda name: (words(name) != "condition", is_called(name, "(.* )?group")))
+    candidates = [_without_times(_one_spelling(columns[name]), options) for name in called]
+    times, parts = found["time"], list[pl.Series]()
+    for column in candidates:
+        # `early` and `late` only rename times, and would cut a series in pieces.
+        renames_times = _splits(times) and not _splits(times, column) and not _splits(column, times, *parts)
+        if _splits(column, *parts) and (words(column.name) == "condition" or not renames_times):
+            parts.append(column)
+    if times.count() and ("replicate" in found or "subject" in found):
+        # Two samples cannot both be replicate 1 of one time, so whatever tells them apart is a condition.
+        for name, column in columns.items():
+            is_factor = 2 * column.n_unique() <= len(column) and not is_called(name, _TECHNICAL)
+            if is_factor and name not in called and _splits(column, *found.values(), *parts):
+                parts.append(column)
+    return parts or [column for column in candidates if column.count() and not _splits(column)][:1]
 
 
 def _without_times(column: pl.Series, options: ReadOptions) -> pl.Series:
     """A group such as `wt_2h` is the condition `wt`."""
-    values = column.to_list()
-    if not all(value and sample_names.is_timed(value) for value in values):
-        return column
-    if not (split := sample_names.split_times(values, options)) or len(set(split.times)) == 1:
+    if not (split := _split_column(column, options)):
         return column
     note("times_taken_from_condition", f"The times in the column {column.name!r} are no part of the condition.")
     return pl.Series(column.name, [rest.strip("_-. ") or None for rest in split.rests], pl.String)
 
 
-def _fill_from_names(found: dict[str, pl.Series], rests: Sequence[str], options: ReadOptions) -> None:
+def _from_names(rests: Sequence[str], found: Columns, are_timed: bool, options: ReadOptions) -> Columns:
+    """The factors that the names give and no column does."""
     named = {factor: pl.Series(values, dtype=pl.String) for factor, values in sample_names.design(rests).items()}
     known = [found[factor] for factor in _FACTORS if factor in found]
-    if "condition" in named:
-        condition = named["condition"]
-        repeats_known = any(
-            pl.DataFrame({"a": condition, "b": column}).n_unique() == condition.n_unique() == column.n_unique()
-            for column in known
-        )
-        spans_times = pl.DataFrame({"a": condition, "b": found["time"]}).n_unique() > condition.n_unique()
-        if "series" in found or options.condition_columns is not None or repeats_known or not spans_times:
-            del named["condition"]
-    new = {
-        factor: column
-        for factor, column in named.items()
-        if factor not in found and not (known and factor != "condition")
-    }
+    recurring = {factor: column for factor, column in named.items() if are_timed or not column.is_unique().all()}
+    new = {} if known else {factor: column for factor, column in recurring.items() if factor != "condition"}
+    is_open = "condition" not in found and "series" not in found and options.condition_columns is None
+    if is_open and (condition := named.get("condition")) is not None:
+        is_known = any(not _splits(condition, column) and not _splits(column, condition) for column in known)
+        # Names without times may be mere labels, unless they recur from time to time.
+        if not is_known and (are_timed or _splits(found["time"], condition)):
+            new["condition"] = condition
     if new:
-        said = "; ".join(
+        said = (
             f"{factor}s {examples(column.drop_nulls().unique(maintain_order=True))}" for factor, column in new.items()
         )
-        note("design_from_names", f"The sample names gave the {said}. A sample sheet overrides them.")
-    found.update(new)
+        note("design_from_names", f"The sample names gave the {'; '.join(said)}. A sample sheet overrides them.")
+    return new
 
 
-def _note_lookalikes(found: dict[str, pl.Series], rest: dict[str, pl.Series]) -> None:
+def _note_lookalikes(found: Columns, rest: Columns) -> None:
     """Warn where a column that was not understood is all that tells samples apart."""
-    design = pl.DataFrame({name: column for name, column in found.items() if name != "sample"})
-    if found["time"].has_nulls() or design.n_unique() == len(design):
-        return
     telling = [
-        name
-        for name, column in rest.items()
-        if column.n_unique() < len(column) and design.with_columns(other=column).n_unique() > design.n_unique()
+        name for name, column in rest.items() if not column.is_unique().all() and _splits(column, *found.values())
     ]
-    if telling:
+    if telling and not found["time"].has_nulls():
         note(
             "samples_taken_for_replicates",
             f"Samples that differ only in {examples(telling)} count as replicates. If they are not, name the columns "

@@ -11,6 +11,7 @@ import polars as pl
 
 from genetempo.core.errors import InputError, count
 from genetempo.core.formats.options import Limits, ReadOptions
+from genetempo.core.formats.source import suffix
 
 HEAD_ROWS = 100
 MOST_COLUMNS = 250_000
@@ -50,6 +51,10 @@ class Grid(ABC):
     separator: str | None = None
     decimal: str | None = None
     """The decimal mark, if the container fixes it."""
+
+    @property
+    def suffix(self) -> str:
+        return suffix(self.name)
 
     @abstractmethod
     def rows(self) -> Iterator[Row]:

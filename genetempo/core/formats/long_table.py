@@ -25,8 +25,9 @@ def read_long(table: Table) -> Matrix | None:
     spare = [at for at in table.names if at not in (ids, key, *design)]
     numeric = [at for at in spare if not all(map(is_text, table.cells(at)))]
     called = [at for at in table.columns(VALUE) if at in numeric] or numeric
-    if key is None and ((len(design) > 1 and len(design) == len(table.columns(TIME))) or len(called) > 3):
-        return None  # a matrix whose samples are called `time 0`, `time 1`, ...
+    genes_repeat = 2 * len(set(table.cells(ids))) <= len(table.sample)
+    if key is None and not (table.columns(VALUE) or options.value_column or (genes_repeat and len(called) == 1)):
+        return None  # a matrix, one of whose samples is called `time 0` or `T`
     if not options.value_column and len(called) != 1:
         names = examples([table.names[at] for at in called]) or "none"
         message = f"A long table needs one column of values, but has {names}. Name it in the option value_column."

@@ -1,7 +1,6 @@
 """A table of genes and samples, either way round, as a `Matrix`. A `Layout` says what is special about a format."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise, takewhile
@@ -101,7 +100,7 @@ def read_matrix(table: Table, layout: Layout, sheet: Sheet | None = None) -> Mat
         raise InputError("no_values", message)
     if layout.samples is None:
         _require_header(table, ids, samples, sheet)
-    annotations = [at for at in layout.annotations or table.names if at != ids and at not in set(samples)]
+    annotations = sorted(set(layout.annotations or table.names) - {ids, *samples})
     names = [layout.sample_name(name) for name in _sample_names(table, samples)]
     text, values = replace(body, above=table.above).read([ids, *annotations], samples)
     if annotations:
@@ -140,17 +139,15 @@ def _sample_rows(table: Table, ids: int) -> list[Row]:
 
     def describes_samples(row: Row) -> bool:
         if row.cell(ids):
-            return is_called(row.cell(ids), f"(?=...)({DESIGN})|eweight|eorder|units?") and not _is_symbol(
-                row.cell(ids)
-            )
+            return is_called(row.cell(ids), f"{DESIGN}|eweight|eorder|units?") and not _is_symbol(row.cell(ids))
         return not any(map(is_number, row.cells[ids:]))
 
     return list(takewhile(describes_samples, table.sample))
 
 
 def _is_symbol(cell: str) -> bool:
-    """HPX, DPT and REP are genes, though they spell a unit or a column's name."""
-    return len(cell) == 3 and cell.lower() != "day"
+    """Hpx, DPT and T are genes, though they spell a unit or a column's name."""
+    return len(cell) <= 3 and not cell.islower() and cell.lower() not in ("day", "hpi", "dpi", "rep")
 
 
 def _describe_samples(rows: Sequence[Row], ids: int, samples: Sequence[int]) -> pl.DataFrame:
@@ -168,7 +165,7 @@ def _sample_columns(table: Table, ids: int, sheet: Sheet | None) -> list[int]:
     def is_sample(at: int) -> bool:
         if table.names[at] in listed or is_timed(table.names[at]):
             return True
-        if at in annotations:
+        if at in annotations or (at < ids and not table.names[at]):
             return False
         if all(is_number(row.cell(at)) for row in table.sample[:3]):
             return True
@@ -203,7 +200,7 @@ def _sample_names(table: Table, samples: Sequence[int]) -> list[str]:
         raise InputError("unnamed_column", message, lines=[table.after])
     if len(set(names)) < len(names) and table.above and table.above[-1].cell(samples[0]):
         groups = pl.Series([table.above[-1].cell(at) or None for at in samples]).forward_fill()
-        names = [f"{group}_{name}" for group, name in zip(groups, names, strict=True)]
+        names = [f"{group}_{'t' if is_number(name) else ''}{name}" for group, name in zip(groups, names, strict=True)]
         note("header_rows_joined", f"Two header rows were joined, as in {names[0]!r}.", lines=[table.above[-1].line])
     return names
 
@@ -217,7 +214,7 @@ def has_samples_in_rows(table: Table, sheet: Sheet | None) -> bool:
         down, across = (sum(row is not None for row in match_names(names, sheet.names)) for names in (labels, header))
         if down or across:
             return down > across
-    if any(map(is_timed, header)) or not labels or not header:
+    if 10 * sum(map(is_timed, header)) > len(header) or not labels or not header:
         return False
     if is_called(table.names[first], TIME):
         return not all(map(is_number, header)) and not any(is_text(label) and not is_timed(label) for label in labels)
@@ -232,18 +229,9 @@ def read_transposed(table: Table) -> Matrix:
     key = table.named(options.id_column) if options.id_column else table.column(SAMPLE)
     if key is None and not is_called(table.names[first], DESIGN):
         key = first
-    design = {
-        at
-        for at in table.columns(DESIGN)
-        if at == first or not _is_symbol(table.names[at]) or table.names[at].islower()
-    }
-    design -= {at for at in design if at != first and len(table.names[at]) < 3}
+    design = {at for at in table.columns(DESIGN) if at == first or not _is_symbol(table.names[at])}
+    design |= {at for at in table.names if table.sample and all(is_text(row.cell(at)) for row in table.sample)}
     design |= set(map(table.named, options.annotation_columns))
-    design |= {
-        at
-        for at in table.names
-        if table.sample and is_text(table.sample[0].cell(at)) and all(map(is_text, table.cells(at)))
-    }
     described = sorted(design - {key})
     genes = [at for at in table.names if at != key and at not in design]
     text, values = table.read(described if key is None else [key, *described], genes)
@@ -266,8 +254,7 @@ def read_transposed(table: Table) -> Matrix:
 def name_samples(columns: pl.DataFrame) -> list[str]:
     """Names for samples that have only a description."""
     names = ["_".join(filter(None, row)) for row in columns.iter_rows()]
-    seen: Counter[str] = Counter()
     if len(set(names)) < len(names):
-        names = [f"{name}_{seen.update([name]) or seen[name]}" for name in names]
+        names = [f"{name}_{number}" for number, name in enumerate(names, 1)]
     note("samples_named", f"The samples had no names, and were named after {examples(columns.columns)}.")
     return names

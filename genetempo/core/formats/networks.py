@@ -12,16 +12,18 @@ from genetempo.core.formats.grid import Grid
 from genetempo.core.formats.numbers import is_number, is_text
 from genetempo.core.formats.options import ReadOptions
 from genetempo.core.formats.plain_tables import typed
+from genetempo.core.formats.sample_names import is_timed
 from genetempo.core.formats.table import Table, is_called, without_total
 from genetempo.core.journal import note
 from genetempo.core.kinds import Network
 
 _NODE = r"(gene|node|protein|interactor|symbol|id)"
 _REGULATOR = r"regulator(y gene)?|tf|transcription factor"
-_SOURCE = rf"{_REGULATOR}|(source|from)( {_NODE})?|({_NODE} )?a|{_NODE} 1"
-_TARGET = rf"(target|to|sink)( {_NODE})?|({_NODE} )?b|{_NODE} 2"
+_SOURCE = rf"{_REGULATOR}|(source|from)( {_NODE})?|{_NODE} [a1]|bait"
+_TARGET = rf"(target|to|sink)( {_NODE})?|{_NODE} [b2]|prey"
 _WEIGHTS = ("weight", "combined score", r"(.* )?(score|confidence|correlation|importance|strength)|cor|r|value")
 _TRUTH = dict.fromkeys(("true", "1", "yes", "t", "y"), True) | dict.fromkeys(("false", "0", "no", "f", "n"), False)
+_RESERVED = ("line", "source", "target", "weight", "directed")
 SIF_DIRECTED, SIF_UNDIRECTED = "pd", "pp"
 _DIRECTED_TYPES = r"(?i)^(pd|pr|rc|cr|->|-\||(activat|inhibit|repress|regulat|phosphorylat|control|catalysis).*)$"
 
@@ -37,7 +39,7 @@ class Edges:
 
 
 def read_edges(grid: Grid) -> Edges:
-    if grid.name.lower().removesuffix(".gz").endswith(".sif") or _looks_like_sif(grid):
+    if _looks_like_sif(grid) or grid.suffix == ".sif":
         return _sif(grid)
     table = Table.find(grid, _SOURCE, _TARGET, *_WEIGHTS)
     return _biogrid(table) or _string(table) or _adjacency(table) or _edge_list(table)
@@ -45,7 +47,8 @@ def read_edges(grid: Grid) -> Edges:
 
 def _looks_like_sif(grid: Grid) -> bool:
     types = {row.cell(1) for row in grid.head if not row.is_comment} - {""}
-    return bool(types) and types <= {SIF_DIRECTED, SIF_UNDIRECTED}
+    is_known = [type == SIF_UNDIRECTED or re.match(_DIRECTED_TYPES, type) for type in types]
+    return all(is_known) and any(row.cell(2) and not is_number(row.cell(2)) for row in grid.head[1:])
 
 
 def _sif(grid: Grid) -> Edges:
@@ -94,7 +97,10 @@ def _string(table: Table) -> Edges | None:
 def _adjacency(table: Table) -> Edges | None:
     first, *columns = table.names
     names, labels = [table.names[at] for at in columns], table.cells(first)
-    if len(names) < 2 or not labels or not set(labels) <= set(names) or any(map(is_text, table.cells(columns[0]))):
+    if len(names) < 2 or not labels or any(map(is_text, table.cells(columns[0]))) or table.column(_SOURCE, _TARGET):
+        return None
+    # Regulators by targets is not square, and is known by its empty corner.
+    if not set(labels) <= set(names) and (table.names[first] or any(is_timed(n) or is_number(n) for n in names)):
         return None
     text, weights = table.read([first], columns)
     sources, targets = text[str(first)], pl.Series(names)
@@ -120,41 +126,27 @@ def _adjacency(table: Table) -> Edges | None:
 
 def _edge_list(table: Table, directed: bool | None = None) -> Edges:
     options = table.grid.options
-    source, target = table.column(_SOURCE), table.column(_TARGET)
-    if source is not None and target is None:
-        target = table.column("gene", besides=[source])
+    source = table.column(_SOURCE)
+    target = table.column(_TARGET, "gene", besides=[source])
     weight = table.named(options.value_column) if options.value_column else table.column(*_WEIGHTS)
     if source is None or target is None:
         table, source, target, weight = _by_position(table, weight)
     flag = table.column("(is )?directed")
     others = [at for at in table.names if at not in (source, target, weight, flag)]
-    text, weights = table.read(
-        [at for at in (source, target, flag, *others) if at is not None], [] if weight is None else [weight]
-    )
+    text, weights = table.read([at for at in table.names if at != weight], [] if weight is None else [weight])
     edges = text.select("line", source=str(source), target=str(target))
     if weight is not None:
         edges = edges.with_columns(weight=weights[:, 0])
     if flag is not None:
-        flags = (
-            text[str(flag)]
-            .str.to_lowercase()
-            .str.strip_suffix(".0")
-            .replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
-        )
-        if len(lines := text["line"].filter(flags.is_null())):
-            raise InputError("invalid_data", f"Line {lines[0]} must say true or false under directed.", lines=lines)
-        edges = edges.with_columns(directed=flags)
+        edges = edges.with_columns(directed=_truths(text[str(flag)], text["line"]))
     elif options.directed is None:
         if directed is None:
             directed = is_called(table.names[source], _REGULATOR)
             reading = "directed" if directed else "undirected"
             note("direction_assumed", f"The edges were read as {reading}. The option directed overrides it.")
         edges = edges.with_columns(directed=directed)
-    reserved = ("line", "source", "target", "weight", "directed")
-    attributes = [
-        typed(c).alias(f"{c.name}_as_given" if c.name in reserved else c.name) for c in table.pick(text, others)
-    ]
-    edges = without_total(edges.hstack(attributes), "source")
+    attributes = table.pick(text, others).rename(lambda name: f"{name}_as_given" if name in _RESERVED else name)
+    edges = without_total(edges.hstack([typed(column) for column in attributes]), "source")
     if weight is not None and not table.names[weight] and set(edges["weight"].unique()) == {0, 1}:
         note("non_edges_dropped", f"{count(int((edges['weight'] == 0).sum()), 'row')} ending in 0: read as no edge.")
         nodes = pl.concat([edges["source"], edges["target"]]).drop_nulls().to_frame("node")
@@ -162,27 +154,33 @@ def _edge_list(table: Table, directed: bool | None = None) -> Edges:
     return Edges("edge_list", edges)
 
 
+def _truths(cells: pl.Series, lines: pl.Series) -> pl.Series:
+    truths = (
+        cells.str.to_lowercase().str.strip_suffix(".0").replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+    )
+    if len(wrong := lines.filter(truths.is_null())):
+        raise InputError("invalid_data", f"Line {wrong[0]} must say true or false under directed.", lines=wrong)
+    return truths
+
+
 def _by_position(table: Table, weight: int | None) -> tuple[Table, int, int, int | None]:
     """Two columns of nodes and perhaps one of weights, under unknown names or none."""
     if len(table.names) < 2:
         raise InputError("missing_column", "An edge list needs two columns, source and target. Add the second.")
     source, target, *others = table.names
-    if any(re.fullmatch(r"-?\d*\.\d{1,9}", cell) for cell in table.cells(target)[:3]) or (
-        len(others) > 1 and all(is_number(row.cell(at)) for row in table.sample[:3] for at in (target, *others))
-    ):
-        table.require("source", _SOURCE)
-        table.require("target", _TARGET)
-    if weight is None and others and table.sample and all(map(is_number, table.cells(others[0]))):
+    ends = {table.names[source], table.names[target]}
+    targets = table.cells(target)
+    if any(map(is_timed, ends)) or any(re.fullmatch(r"-?\d{0,3}\.\d+", cell) for cell in targets):
+        message = "The second column holds values, not nodes. An edge list has the columns source and target."
+        raise InputError("wrong_format", message, lines=[table.after])
+    third = [table.names[others[0]], *table.cells(others[0])] if others else [""]
+    if weight is None and is_number(third[-1]) and not is_called(third[0], "(is )?directed"):
         weight = others[0]
-    if (
-        not (weight is not None and is_text(table.names[weight]))
-        and table.column(f"{_SOURCE}|{_TARGET}|{_NODE}") is None
-    ) or set(table.names.values()) & {*table.cells(source), *table.cells(target)}:
-        table = table.without_header()
-        if weight is None and others and all(map(is_number, table.cells(others[0]))):
-            weight = others[0]
-    note("columns_guessed", "No columns are called source and target, so the first two were read as those.")
-    return table, source, target, weight
+    is_named = ends == {"a", "b"} or table.column(_SOURCE, _TARGET, _NODE) is not None
+    is_header = is_text(table.names[weight]) if weight is not None else is_named and ends.isdisjoint(targets)
+    first = "its names" if is_header else "an edge"
+    note("columns_guessed", f"The first two columns were read as source and target, and line {table.after} as {first}.")
+    return table if is_header else table.without_header(), source, target, weight
 
 
 def to_network(found: Edges, id_map: pl.DataFrame | None, options: ReadOptions) -> Network:
@@ -194,12 +192,14 @@ def to_network(found: Edges, id_map: pl.DataFrame | None, options: ReadOptions) 
     edges = _drop(
         edges, pl.col("source").is_null() | pl.col("target").is_null(), "rows_without_id_dropped", "without both ends"
     )
+    if edges.is_empty() and len(found.edges):
+        raise InputError("no_values", "No row has both a source and a target. Fill in both columns.")
     if len(bad := edges.filter(~pl.col("weight").is_finite().fill_null(False))):
         ends = " to ".join(examples([end]) for end in bad.select("source", "target").row(0))
         message = f"The edge from {ends} has no finite weight. Give it one, or remove it."
         raise InputError("not_a_number", message, lines=bad["line"].drop_nulls())
     if options.min_weight is not None:
-        edges = _drop(edges, pl.col("weight") < options.min_weight, "light_edges_dropped", "under min_weight")
+        edges = _drop(edges, pl.col("weight").abs() < options.min_weight, "light_edges_dropped", "under min_weight")
     ids = _node_ids(nodes, edges)
     dates = ids.filter(dates_to_drop(ids, None, options.date_ids or "keep")).implode()
     edges = edges.filter(~pl.col("source").is_in(dates) & ~pl.col("target").is_in(dates))

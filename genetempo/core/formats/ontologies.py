@@ -8,7 +8,7 @@ import polars as pl
 
 from genetempo.core.errors import InputError
 from genetempo.core.formats.grid import Grid
-from genetempo.core.formats.source import File
+from genetempo.core.formats.source import File, suffix
 from genetempo.core.formats.table import Table
 from genetempo.core.journal import note
 from genetempo.core.kinds import Ontology
@@ -22,7 +22,7 @@ _TERM, _PARENT, _RELATION = (
 
 
 def is_obo(file: File) -> bool:
-    return file.suffix == ".obo" or re.search(rb"format-version:|\[Term\]", file.start) is not None
+    return suffix(file.name) == ".obo" or re.search(rb"format-version:|\[Term\]", file.start) is not None
 
 
 def read_obo(file: File) -> Ontology:

@@ -50,7 +50,7 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False, c
         None, description="The columns of a sample sheet that together make the condition."
     )
     directed: bool | None = Field(None, description="Whether a network's edges run from the first node to the second.")
-    min_weight: float | None = Field(None, description="Leave out edges that weigh less.")
+    min_weight: float | None = Field(None, description="Leave out edges whose absolute weight is less.")
 
     @field_validator("time_map", "annotation_columns", "condition_columns", mode="before")
     @classmethod

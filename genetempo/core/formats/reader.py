@@ -17,6 +17,7 @@ from genetempo.core.formats.gene_ids import read_id_map
 from genetempo.core.formats.graph_files import read_graph
 from genetempo.core.formats.grid import FrameGrid, Grid
 from genetempo.core.formats.h5ad import read_h5ad
+from genetempo.core.formats.matrix import GENE_ID
 from genetempo.core.formats.matrix_formats import find_matrix, read_table_of_expression
 from genetempo.core.formats.numbers import is_number
 from genetempo.core.formats.options import Limits, ReadOptions, parse_options
@@ -60,6 +61,8 @@ def read(
     name = inputs[0].name + (f" and {count(len(inputs) - 1, 'more file')}" if inputs[1:] else "")
     with journal() as collected, about(name):
         format, data = _read(inputs, kinds, request)
+        if 0 in data.description.shape:
+            note("no_rows", "Nothing is listed in the file.")
     data._set(reading=Reading(format=format, notes=collected.notes))
     return data
 
@@ -180,6 +183,8 @@ def _read(inputs: list[_Input], kinds: list[str], request: _Request) -> tuple[st
     format, pairs = sets.read_pairs(item.grid, request.read_id_map())
     if kind == "modules":
         return format, Modules.from_pairs(pairs)
+    if pairs.is_empty() and format != "module_table":
+        raise InputError("no_values", "There are no genes in this file. Export it again.")
     return format, request.propagated(GeneSets.from_pairs(pairs))
 
 
@@ -199,7 +204,8 @@ def _choose_kind(inputs: list[_Input], kinds: list[str]) -> str:
 def _holds_values(grid: Grid) -> bool:
     """Whether the table has numbers that are not ids in sets."""
     table = find_matrix(grid)
-    if sets.names_sets(grid):
+    is_ragged = len({len(row.cells) for row in [*grid.head[len(table.above) :][:1], *table.sample]}) > 1
+    if sets.names_sets(grid) or (is_ragged and table.names[min(table.names)] and table.column(GENE_ID) is None):
         return False
     return any(2 * sum(map(is_number, table.cells(at))) > len(table.sample) for at in list(table.names)[1:])
 

@@ -14,12 +14,13 @@ _REPLICATE_NEXT = r"(?=(?:r|rep)\d)"
 _TIME_PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"{_START}(?:hour|hr|day|week|wk|min|zt|ct)[ _.]?{_SIGN}{NUMBER}{_END}(?![ _](?:{UNIT}){_END})"
-        rf"|{_SIGN}{_START}t?{NUMBER}(?:h\d\d(?:min|m)?|[ _]?(?!(?:zt|ct|[sw]){_END})(?:{UNIT})|s)"
+        rf"{_START}(?:hour|hr|day|week|wk|min)[ _.]?{_SIGN}{NUMBER}{_END}(?![ _](?:{UNIT}){_END})"
+        rf"|{_SIGN}{_START}t?{NUMBER}"
+        rf"(?:h\d\d(?:min|m)?|(?!_[mdw]{_END})[ _]?(?!(?:zt|ct|s|(?-i:[DW])){_END})(?:{UNIT})|(?-i:s))"
         rf"(?:{_END}|{_REPLICATE_NEXT})",
         rf"(?<![\d.]){NUMBER}(?:hours?|hrs?|hpi|dpi|min|days?|(?-i:h))(?:{_END}|{_REPLICATE_NEXT})",
         rf"{_START}(?:{COUNTER})[ _]?-?{NUMBER}(?:{_END}|{_REPLICATE_NEXT})",
-        rf"{_START}d-?{NUMBER}{_END}",
+        rf"{_START}(?:d-?|[zc]t[ _]?){NUMBER}{_END}",
         rf"^-?{NUMBER}(?:e[-+]\d\d?)?(?=$|_\w+$)",
     )
 ]
@@ -67,8 +68,8 @@ def split_times(names: Sequence[str], options: ReadOptions) -> Labels | None:
             continue
         amounts = sorted({time.amount for match in found if match and (time := parse_time(match[0]))})
         numbered = amounts == list(range(1, len(amounts) + 1))
-        if style >= 3 and numbered and not options.time_unit:
-            continue  # D1, D2, D3 are donors as often as days, and 1, 2, 3 are channels
+        if style >= 3 and numbered and not options.time_unit and not all(map(str.isdecimal, names)):
+            continue  # D1, D2, D3 are donors as often as days, and X1, X2, X3 are R's names for nothing
         if style == 4 and (len(amounts) == 1 or (amounts[0] > 1000 and not options.time_unit)):
             continue  # barcodes or dates
         zeros = [re.search(rf"{_START}t?0{_END}", name, re.IGNORECASE) for name in plain]
@@ -79,7 +80,7 @@ def split_times(names: Sequence[str], options: ReadOptions) -> Labels | None:
 def _varying(pattern: re.Pattern[str], names: Sequence[str]) -> list[re.Match[str] | None]:
     """One match in each name. Of two, as in `3d_old_2h`, the one that differs most among the samples."""
     matches = [list(pattern.finditer(name)) for name in names]
-    end = max((0, -1), key=lambda at: len({found[at][0] for found in matches if found}))
+    end = max((-1, 0), key=lambda at: len({found[at][0] for found in matches if found}))
     return [found[end] if found else None for found in matches]
 
 
@@ -113,12 +114,16 @@ def design(rests: Sequence[str]) -> dict[str, list[str | None]]:
     if len({len(tokens) for tokens in parts}) == 1:
         kept = []
         for column in zip(*parts, strict=True):
-            if len(set(column)) == len(rests) > 2:
+            pairs = _numbered_alike(column)
+            if len(set(column)) == len(rests) and _all_match(column, r"\D*\d+") and not pairs:
                 continue  # an accession or a library number
             if not any(subjects) and _all_match(column, r"[SsPpDd]\d+") and _counts_up(column):
                 subjects = list(column)
             elif not any(replicates) and _all_match(column, r"\d+") and _counts_up(column):
                 replicates = list(column)
+            elif not any(replicates) and pairs:
+                kept.append(tuple(stem for stem, _ in pairs))
+                replicates = [number for _, number in pairs]
             else:
                 kept.append(column)
         if kept and not any(replicates) and _all_match(kept[-1], "[A-Za-z]") and _are_replicate_letters(kept, rests):
@@ -139,6 +144,14 @@ def _counts_up(tokens: Sequence[str]) -> bool:
     """1, 2, 3 count replicates, whereas 0, 10, 100 are doses."""
     numbers = {int(re.sub(r"\D", "", token)[:9]) for token in tokens}
     return bool(numbers) and min(numbers) >= 1 and max(numbers) <= 2 * len(numbers)
+
+
+def _numbered_alike(tokens: Sequence[str]) -> list[tuple[str, str]]:
+    """WT1, WT2, KO1, KO2 as conditions and replicates; nothing for IL1, IL2 or for sh1, sh2, ctrl."""
+    pairs = [(match[1], match[2]) for token in tokens if (match := re.fullmatch(r"([A-Za-z]+)(\d)", token))]
+    stems, numbers = {stem for stem, _ in pairs}, {number for _, number in pairs}
+    is_full = len(pairs) == len(tokens) and len(set(pairs)) == len(stems) * len(numbers)
+    return pairs if is_full and len(stems) > 1 and {"1", "2"} <= numbers else []
 
 
 def _are_replicate_letters(columns: Sequence[Sequence[str]], rests: Sequence[str]) -> bool:

@@ -21,7 +21,7 @@ _SET = r"(gene set|set|term|go( term)?|pathway|category|signature|gs)s?( (id|acc
 _SET_NAME = r"((gene set|set|term|go( term)?|pathway|gs) )?(name|description)"
 _SCORE = r"score|membership|probability|k me|weight"
 _MEMBER = rf"{GENE_ID}|(?!names?$)({GENE_NAME})|members?|node"
-_TERM_ID = re.compile(r"(GO|HP|MP|KEGG):\d+|R-[A-Z]{3}-\d+")
+_TERM_ID = r"(?:GO|HP|MP|KEGG):\d+|R-[A-Z]{3}-\d+"
 _PAIRS = {"line": pl.Int64, "set": pl.String, "name": pl.String, "gene": pl.String}
 
 
@@ -31,7 +31,7 @@ def find_sets(grid: Grid) -> Table:
 
 def is_module_table(grid: Grid) -> bool:
     table = find_sets(grid)
-    return _suffix(grid) not in (".gmt", ".gmx") and bool(table.columns(_MODULE)) and not table.columns(_SET)
+    return grid.suffix not in (".gmt", ".gmx") and bool(table.columns(_MODULE)) and not table.columns(_SET)
 
 
 def read_pairs(grid: Grid, id_map: pl.DataFrame | None) -> tuple[str, pl.DataFrame]:
@@ -39,7 +39,13 @@ def read_pairs(grid: Grid, id_map: pl.DataFrame | None) -> tuple[str, pl.DataFra
     format, pairs = _detect(grid)
     if len(lines := pairs.filter(pl.col("set").is_null() | pl.col("gene").is_null())["line"]):
         note("rows_without_id_dropped", f"{count(len(lines), 'row')} without a set or a gene: dropped.", lines=lines)
-        pairs = pairs.drop_nulls(["set", "gene"])
+        if (pairs := pairs.drop_nulls(["set", "gene"])).is_empty():
+            raise InputError("no_values", "No row has both a set and a gene. Fill in both columns.", lines=lines)
+    several = pl.col("set").str.contains(f"^({_TERM_ID})([,;| ]+({_TERM_ID}))+$")
+    if len(pairs.filter(several)):
+        note("member_lists_split", "Cells with several terms were split.")
+        terms = pl.when(several).then(pl.col("set").str.extract_all(_TERM_ID)).otherwise(pl.concat_list("set"))
+        pairs = pairs.with_columns(set=terms).explode("set")
     # One spoilt member should not cost a whole database, so these are kept unless the caller says otherwise.
     pairs = pairs.filter(~dates_to_drop(pairs["gene"], pairs["line"], grid.options.date_ids or "keep"))
     if id_map is not None:
@@ -49,43 +55,40 @@ def read_pairs(grid: Grid, id_map: pl.DataFrame | None) -> tuple[str, pl.DataFra
     return format, pairs.drop("line")
 
 
-def _suffix(grid: Grid) -> str:
-    return "." + grid.name.lower().removesuffix(".gz").rpartition(".")[2]
-
-
 def _detect(grid: Grid) -> tuple[str, pl.DataFrame]:
     rows = [row for row in grid.head if not row.is_comment]
-    if grid.head[0].cells[0].startswith("!gaf") or any(
-        len(r.cells) >= 15 and r.cells[12].startswith("taxon:") for r in rows[:1]
-    ):
+    if grid.head[0].cells[0].startswith("!gaf") or (rows and rows[0].cell(12).startswith("taxon:")):
         return "gaf", _gaf(grid)
-    if _suffix(grid) == ".gmx":
-        return "gmx", _columns_of_genes(grid, described=True)
-    if _suffix(grid) == ".gmt" or not rows:
+    if grid.suffix == ".gmt" or not rows:
         return "gmt", _gmt(grid)
+    if grid.suffix == ".gmx":
+        return "gmx", _columns_of_genes(grid, described=True)
     table = find_sets(grid)
-    gene, group = table.column(_MEMBER), table.column(_SET, _MODULE, _SET_NAME)
-    if (len(table.names) == 1 and group is None) or (len(rows) == 1 and gene is None and grid.separator != "\t"):
+    first, gene = min(table.names), table.column(_MEMBER)
+    # A bare `name` after the gene is the gene's.
+    group = table.column(_SET, _MODULE, _SET_NAME, besides=[] if gene != first else table.columns("name|description"))
+    if len(table.names) == 1 or (len(rows) == 1 and gene is None and grid.separator != "\t"):
         return "gene_list", _gene_list(grid)
-    if group is not None and not (
-        gene is not None and len(table.names) > 2 and is_called(table.names[group], _SET_NAME) and group > gene
-    ):
+    if group is not None:
         return "module_table" if is_module_table(grid) else "term_gene_table", _members(table, group, gene)
-    if gene is not None or not table.names[min(table.names)]:
-        return _genes_with_columns(table, min(table.names) if gene is None else gene)
-    if len(table.names) == 2 and all(row.filled <= 2 for row in rows):
-        return _unnamed_pairs(table.without_header())
-    if any(
-        "" in row.cells[2 : len(row.cells) - next(at for at, cell in enumerate(reversed(row.cells)) if cell)]
-        for row in rows
-    ):
-        return "gmx", _columns_of_genes(grid, described=any(is_missing(c) or " " in c for c in rows[1].cells))
-    if 2 * sum(is_number(cell) and not cell.isdecimal() for row in rows for cell in row.cells) > sum(
-        r.filled for r in rows
-    ):
-        message = "This holds numbers, not sets of genes. Give a GMT file, or a table with the columns set and gene."
+    if gene is not None or not table.names[first]:
+        return _genes_with_columns(table, first if gene is None else gene)
+    return _detect_unnamed(table, rows)
+
+
+def _detect_unnamed(table: Table, rows: list[Row]) -> tuple[str, pl.DataFrame]:
+    """By shape, when neither the file's name nor a header says what it is."""
+    if any(re.fullmatch(r"-?\d*\.\d+", cell) for cell in rows[-1].cells):
+        message = "This holds numbers, not sets of genes. Give a GMT file, or name the columns set and gene."
         raise InputError("wrong_format", message)
-    return "gmt", _gmt(grid)
+    is_narrow = all(row.filled <= 2 for row in rows)
+    if is_narrow and len(table.names) == 2 and all(row.filled == 2 for row in rows[-2:]):
+        return _unnamed_pairs(table.without_header())
+    # A gap within a row is where a shorter column has ended. Only a GMT's description may be empty.
+    if is_narrow or any(any(row.cells[row.cells.index("", 2) :]) for row in rows if "" in row.cells[2:]):
+        described = any(is_missing(cell) or " " in cell for row in rows[1:2] for cell in row.cells)
+        return "gmx", _columns_of_genes(table.grid, described)
+    return "gmt", _gmt(table.grid)
 
 
 def _gmt(grid: Grid) -> pl.DataFrame:
@@ -148,22 +151,18 @@ def _gaf(grid: Grid) -> pl.DataFrame:
 
 def _gene_list(grid: Grid) -> pl.DataFrame:
     rows = [row for row in grid.rows() if not row.is_comment]
-    if (
-        rows[0].filled == 1
-        and is_called(max(rows[0].cells), f"{_MEMBER}|name|x|regulators?|tfs?|gene list")
-        and not _may_be_gene(max(rows[0].cells))
-    ):
+    first = " ".join(filter(None, rows[0].cells))
+    is_title = " " in first and len(rows) > 1 and all(row.filled == 1 and " " not in max(row.cells) for row in rows[1:])
+    if is_title or is_called(first, f"{_MEMBER}|name|x|regulators?|tfs|gene list"):
         note(
-            "header_skipped", f"The first line, {max(rows[0].cells)!r}, was read as a header.", lines=[rows.pop(0).line]
+            "title_rows_skipped",
+            f"The first line, {examples([first])}, was read as a header.",
+            lines=[rows.pop(0).line],
         )
     name = file_stem(grid.name)
     return pl.DataFrame(
         [(row.line, name, None, gene) for row in rows for gene in row.cells if gene], _PAIRS, orient="row"
     )
-
-
-def _may_be_gene(cell: str) -> bool:
-    return cell in ("TF", "Tf")  # transferrin
 
 
 def _members(table: Table, group: int, gene: int | None) -> pl.DataFrame:
@@ -198,7 +197,8 @@ def _genes_with_columns(table: Table, gene: int) -> tuple[str, pl.DataFrame]:
     """Genes with one label each, as R writes a vector of clusters; or any table of genes, as one set."""
     others = [at for at in table.names if at != gene]
     labels = table.cells(others[0]) if len(others) == 1 else []
-    if labels and len(set(labels)) < len(labels) and not any(is_number(label) and "." in label for label in labels):
+    are_labels = len(set(labels)) < len(labels) and not any(is_number(label) and "." in label for label in labels)
+    if are_labels and not is_called(table.names[others[0]], _MEMBER):
         return "term_gene_table", _members(table, others[0], gene)
     if others:
         note("columns_ignored", f"The genes are one set. Not used: {examples([table.names[at] for at in others])}.")
@@ -211,12 +211,9 @@ def _unnamed_pairs(table: Table) -> tuple[str, pl.DataFrame]:
     pairs = table.text(a=min(table.names), b=max(table.names), name=None)
 
     def rank(column: str) -> tuple[bool, int]:
-        return not _TERM_ID.fullmatch(pairs[column][-1] or ""), pairs[column].n_unique()
+        return not re.match(_TERM_ID, pairs[column][-1] or ""), pairs[column].n_unique()
 
     group, gene = sorted("ab", key=rank)
-    if pairs[group].str.contains(r"^-?\d*\.\d+").any() or pairs[gene].str.contains(r"^-?\d*\.\d+").any():
-        message = "This holds numbers, not sets of genes. Give one gene a line, or name the columns set and gene."
-        raise InputError("wrong_format", message)
     message = (
         f"No column is called set or gene, so each line is a member, with its set in column {'ab'.index(group) + 1}."
     )
@@ -226,4 +223,4 @@ def _unnamed_pairs(table: Table) -> tuple[str, pl.DataFrame]:
 
 def names_sets(grid: Grid) -> bool:
     """Whether the file's name or header says that it holds sets."""
-    return _suffix(grid) in (".gmt", ".gmx", ".gaf") or bool(find_sets(grid).columns(_SET))
+    return grid.suffix in (".gmt", ".gmx", ".gaf") or bool(find_sets(grid).columns(_SET))

@@ -10,9 +10,11 @@ import polars as pl
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.formats.design import CONDITION, REPLICATE, SUBJECT, TIME, describe_samples
 from genetempo.core.formats.grid import Grid
+from genetempo.core.formats.numbers import is_number
 from genetempo.core.formats.options import ReadOptions
-from genetempo.core.formats.sample_names import file_stem
+from genetempo.core.formats.sample_names import file_stem, is_timed
 from genetempo.core.formats.table import Table, is_called, without_total
+from genetempo.core.formats.times import unit_of_column
 from genetempo.core.journal import note
 from genetempo.core.kinds import SampleSheet
 
@@ -60,14 +62,16 @@ class Sheet:
 
 def read_sheet(grid: Grid) -> Sheet:
     table = Table.find(grid, SAMPLE + _OTHER_NAMES, TIME, CONDITION, REPLICATE)
-    key = table.column(SAMPLE, _OTHER_NAMES)
-    if key is None and is_called(table.names[key := min(table.names)], f"{TIME}|{CONDITION}|{REPLICATE}"):
-        table.require("sample", SAMPLE)
+    if (key := table.column(SAMPLE, _OTHER_NAMES)) is None:
+        first = min(table.names)
+        is_described = is_called(table.names[first], f"{TIME}|{CONDITION}|{REPLICATE}")
+        key = table.require("sample", SAMPLE) if is_described else first
+    if any(map(is_timed, table.names.values())) and table.column(TIME, SAMPLE) is None:
+        message = f"Line {table.after} holds a time, so the header seems to be missing. Add one, such as sample,time."
+        raise InputError("no_header", message, lines=[table.after])
+    if len(table.sample) > 1 and not table.sample[0].cell(key) and not any(map(is_number, table.sample[0].cells)):
+        table = _with_units(table)
     text = without_total(table.read(list(table.names))[0], str(min(table.names)))
-    if len(text) > 1 and text[str(key)][0] is None:
-        message = "The row below the header names no sample, and was skipped."
-        note("title_rows_skipped", message, lines=text["line"][:1])
-        text = text[1:]
     if text.is_empty():
         raise InputError("no_values", "The sample sheet lists no samples. Add a row for each.")
     if len(lines := text["line"].filter(text[str(key)].is_null())):
@@ -76,6 +80,15 @@ def read_sheet(grid: Grid) -> Sheet:
     columns = table.pick(text, others)
     sheet = Sheet(text[str(key)].to_list(), columns, text["line"].to_list(), grid.container, grid.name)
     return _from_masigpro(_without_repeats(sheet))
+
+
+def _with_units(table: Table) -> Table:
+    """Below a row that names no sample, and whose unit of time joins its column's name."""
+    units, names = table.sample[0], dict(table.names)
+    note("header_rows_joined", "The row below the header names no sample, and was read as units.", lines=[units.line])
+    for at in table.columns(TIME):
+        names[at] = f"{names[at]} {unit_of_column(units.cell(at)) or ''}".strip()
+    return replace(table.skip(1), names=names, above=table.above)
 
 
 def _without_repeats(sheet: Sheet) -> Sheet:
@@ -137,7 +150,7 @@ def join(names: Sequence[str], sheet: Sheet) -> Sheet:
                 break
         else:
             unmatched = [name for name, row in zip(names, rows, strict=True) if row is None]
-            spare = [name for row, name in enumerate(sheet.names) if row not in set(rows)]
+            spare = [sheet.names[row] for row in sorted(set(range(len(sheet.names))) - set(rows))]
             raise InputError(
                 "samples_do_not_match",
                 f"The sample sheet {sheet.file} lacks {count(len(unmatched), 'sample')}: {examples(unmatched)}. "

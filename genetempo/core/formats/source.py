@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ import polars as pl
 from genetempo.core.errors import InputError, clip
 from genetempo.core.formats.options import Limits, ReadOptions
 
+ZIP = b"PK\x03\x04"
 _PIECE = 1 << 16  # decoded and checked while it is in the processor's cache
 
 
@@ -26,6 +28,11 @@ class Source(NamedTuple):
 
     path: str | os.PathLike[str]
     name: str
+
+
+def suffix(name: str) -> str:
+    """In lower case, and without `.gz`."""
+    return PurePosixPath(name.lower().removesuffix(".gz")).suffix
 
 
 class FileError(InputError):
@@ -55,6 +62,14 @@ def parsing(what: str) -> Iterator[None]:
         raise InputError("damaged_file", f"This cannot be read as {what} ({cause}). Save or copy it again.") from error
 
 
+def zip_entries(stream: IO[bytes], limits: Limits) -> list[zipfile.ZipInfo]:
+    with parsing("a zip file"), zipfile.ZipFile(stream) as archive:
+        entries = archive.infolist()
+    limits.check("max_unpacked_bytes", sum(entry.file_size for entry in entries))
+    stream.seek(0)
+    return entries
+
+
 class _Metered(io.RawIOBase):
     """Counts bytes as they are unpacked, since a gzip file's own word on its size proves nothing."""
 
@@ -77,11 +92,6 @@ class File:
     name: str
     options: ReadOptions
     limits: Limits
-
-    @property
-    def suffix(self) -> str:
-        """In lower case, and without `.gz`."""
-        return PurePosixPath(self.name.lower().removesuffix(".gz")).suffix
 
     @cached_property
     def start(self) -> bytes:

@@ -6,16 +6,16 @@ from typing import IO
 
 import numpy as np
 
-from genetempo.core.formats.containers import ZIP, check_parquet, zip_entries
+from genetempo.core.formats.containers import check_parquet
 from genetempo.core.formats.options import Limits
-from genetempo.core.formats.source import File, parsing
+from genetempo.core.formats.source import ZIP, File, parsing, suffix, zip_entries
 from genetempo.core.kinds import Kind
 from genetempo.core.kinds.archive import unpack
 
 
 def read_stored(file: File) -> Kind | None:
     """None if the file is no `.gt` file."""
-    if not file.start.startswith(ZIP) and file.suffix != ".gt":
+    if not file.start.startswith(ZIP) and suffix(file.name) != ".gt":
         return None
     with file.seekable() as stream:
         if "manifest.json" not in [entry.filename for entry in zip_entries(stream, file.limits)]:

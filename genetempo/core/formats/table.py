@@ -161,11 +161,13 @@ def _header_position(rows: list[Row], known: Sequence[str]) -> int:
     least = max(min(2, typical), 0.5 * typical + 0.25)
 
     def score(row: Row) -> int:
-        return sum(any(is_called(cell, pattern) for cell in row.cells[:40]) for pattern in known)
+        names = [cell for cell in row.cells[:40] if cell and not is_number(cell)]
+        return sum(any(is_called(name, pattern) for name in names) for pattern in known)
 
     def is_header(at: int) -> bool:
         row, below = rows[at], rows[at + 1 : at + 2]
-        if row.filled < least or row.cells[0].endswith(":") or row.cells[0].startswith(("sep=", "!", "##")):
+        corner = len(row.cells) == 2 == typical and not row.cells[0]  # R leaves it empty
+        if row.filled + corner < least or row.cells[0].endswith(":") or row.cells[0].startswith(("sep=", "!", "##")):
             return False
         if not below:
             return True
@@ -175,13 +177,14 @@ def _header_position(rows: list[Row], known: Sequence[str]) -> int:
             return same_width and not below[0].is_comment and (below_is_data or score(row) > score(below[0]))
         if score(below[0]) > max(1, score(row)):
             return False
-        groups = len(set(row.cells) - {""}) < min(typical - 1, len(set(below[0].cells) - {""}))
-        return score(row) > 1 or not groups or any(map(is_number, below[0].cells))
+        groups = len(set(row.cells) - {""}) + corner < min(typical - 1, len(set(below[0].cells) - {""}))
+        return score(row) > 1 or not groups or (any(map(is_number, below[0].cells)) and not score(below[0]))
 
     first = next((at for at in range(len(rows)) if is_header(at)), rows.index(body[0]))
-    # Lines of `key, value` above a narrow table span it too, but a gap sets them apart from a header that is known.
-    for at in range(first + 1, min(first + 10, len(rows))):
-        if rows[at].line > rows[at - 1].line + 1 and score(rows[at]) > score(rows[first]) and is_header(at):
+    # Lines of `key, value` above a narrow table span it too; a gap, or names that are known, set the header apart.
+    for at in range(first + 1, min(first + 30, len(rows)) if known and score(rows[first]) < 2 else 0):
+        needed = score(rows[first]) + 1 if rows[at].line > rows[at - 1].line + 1 else 2
+        if score(rows[at]) >= needed and is_header(at):
             return at
     return first
 

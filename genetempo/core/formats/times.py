@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -22,7 +23,7 @@ _SPELLINGS = {
 UNIT = "|".join(_SPELLINGS.values())
 NUMBER = r"\d+(?:[.,p]\d+)?"
 COUNTER = "time ?point|time|tp|t"
-_AMOUNT = rf"(?:{NUMBER}|\.\d+)(?:e[-+]?\d{{1,2}})?"
+_AMOUNT = rf"(?:{NUMBER}|\.\d+)(?:e-\d{{1,3}}|e\+?\d\d?)?"
 _LABEL = re.compile(
     rf"(?:(?:{COUNTER})[ _=:]*)?(?:(?P<before>{UNIT})[ _.]*)?(?P<number>[-+]?{_AMOUNT})"
     rf"(?:[ _-]*(?P<unit>{UNIT})(?: ?(?P<minutes>\d\d?) ?(?:min|m)?)?)?\.?(?:[ _](?:post|after|p\.?i\b|of\b).*)?",
@@ -89,13 +90,13 @@ def read_times(
         )
     if times and not has_unit:
         note("time_unit_unknown", "The times have no unit, and are used as written. The option time_unit gives one.")
-    amounts = {
-        label: time.amount * _SECONDS[time.unit or unit or "h"] / 3600 if has_unit else time.amount
+    units = {label: time.unit or unit or "h" for label, time in times.items() if time}
+    if set(units.values()) - {"h"}:
+        note("times_converted", "Times were converted to hours.")
+    # Exact fractions make 0.1 d and 144 min one time.
+    hours = {
+        label: float(Fraction(str(time.amount)) * _SECONDS[units[label]] / 3600)
         for label, time in times.items()
         if time
     }
-    if has_unit and {time.unit or unit or "h" for time in times.values() if time} - {"h"}:
-        note("times_converted", "Times were converted to hours.")
-    # Rounding makes 0.1 h and 6 min one time.
-    rounded = {label: float(f"{amount:.15g}") + 0.0 for label, amount in amounts.items()}
-    return [rounded.get(label or "") for label in labels], "h" if has_unit and times else None
+    return [hours.get(label or "") for label in labels], "h" if has_unit and times else None

@@ -1,0 +1,119 @@
+import pytest
+
+import genetempo
+from tests.needs import shared
+
+SETS = {"up": ["FOS", "JUN"], "down": ["MYC"]}
+OBO = """format-version: 1.2
+
+[Term]
+id: down
+name: falling
+is_a: up ! rising
+
+[Term]
+id: up
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.gmt", "up\tna\tFOS\tJUN\t\r\n\r\ndown\t\tMYC,1.0\r\n"),
+        ("a.GMT", "My sets\nup,rising,FOS,JUN,FOS\ndown,falling,MYC,,\nnone,empty,,,\n"),
+        ("a.txt", "up\trising\tFOS\tJUN\ndown\tfalling\tMYC\n"),
+        ("a.gmx", "up\tdown\nna\tna\nFOS\tMYC\nJUN\n"),
+        ("a.csv", "up,down\nFOS,MYC\nJUN,\n"),
+        ("a.csv", "Gene Symbol;Pathway\nFOS;up\nJUN;up\nMYC;down\n"),
+        ("a.tsv", "term\tgenes\nup\tFOS, JUN\ndown\tMYC\n"),
+        ("a.tsv", "FOS\tup\nJUN\tup\nMYC\tdown\n"),
+        ("a.csv", '"","moduleColor"\n"FOS","up"\n"JUN","up"\n"MYC","down"\n"ACTB","grey"\n'),
+    ],
+)
+def test_sets_read_the_same_in_any_form(read, name, text):
+    assert read(text, "gene_sets", name).to_dict() == SETS
+
+
+@pytest.mark.parametrize(
+    "text", ["SET\nNA\n", "gene\nSET\n\nNA", "Genes of interest\nSET\nNA\n", "SET, NA", "gene,fc\nSET,1.5\nNA,2\n"]
+)
+def test_a_list_is_one_set(read, text):
+    assert read(text, "gene_sets", "hits.txt").to_dict() == {"hits": ["SET", "NA"]}
+
+
+def test_a_repeated_set_is_refused_or_joined(read, refusal):
+    text = "up\tna\tFOS\ndown\tna\tMYC\nup\tna\tJUN\n"
+    assert refusal(text, "gene_sets", "a.gmt").lines == [1, 3]
+    assert read(text, "gene_sets", "a.gmt", duplicates="union").to_dict() == SETS
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("gene,0h,2h\nFOS,1,2\n", "expression"),
+        ("gene,cluster\nFOS,1\nJUN,2\n", "modules"),
+        ("set,gene\nup,2353\n", "gene_sets"),
+        ("up\tna\t2353\t3725\ndown\tna\t4609\n", "gene_sets"),
+        ("2353\n3725\n", "gene_sets"),
+    ],
+)
+def test_the_content_chooses_among_kinds(read, text, kind):
+    assert read(text, ["expression", "gene_sets", "modules"]).kind == kind
+
+
+def test_annotations_rise_through_an_ontology(read, save):
+    path = save(OBO, "terms.obo")
+    for ontology in (path, genetempo.read(path, "ontology"), save("child,parent\ndown,up\n", "terms.csv")):
+        assert read("term,gene\nup,FOS\ndown,MYC\n", "gene_sets", ontology=ontology).to_dict()["up"] == ["FOS", "MYC"]
+
+
+def test_an_ontology_with_a_cycle_is_refused(refusal):
+    assert refusal(OBO + "is_a: down\n", "ontology").code == "ontology_cycle"
+
+
+@pytest.mark.parametrize(
+    ("text", "weights", "directed"),
+    [
+        ("A\tB\nB\tC\n", [1, 1], False),
+        ("A B 0.5\nB C -0.25\nC B 0.125\nC C 1\n", [0.5, -0.25], False),
+        ("a,b,score\nA,B,0.5\nB,C,2\n", [0.5, 2], False),
+        ("Weight;Target;TF\n0,5;B;A\n2;C;B\n", [0.5, 2], True),
+        ("A\tactivates\tB\nB\tinhibits\tC\n", [1, 1], True),
+        (",A,B,C\nA,0,0.5,0\nB,0.5,0,2\nC,0,2,0\n", [0.5, 2], False),
+        (",B,C\nA,0.5,0\nB,0,2\n", [0.5, 2], True),
+    ],
+)
+def test_edges_read_the_same_in_any_form(read, text, weights, directed):
+    edges = read(text, "network").edges.select("source", "target", "weight", "directed")
+    assert edges.rows() == [("A", "B", weights[0], directed), ("B", "C", weights[1], directed)]
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("gene,0h,2h\nFOS,1,2\n", "wrong_format"),
+        ("source,target,weight\nA,B,\n", "not_a_number"),
+        ("A\nB\n", "missing_column"),
+    ],
+)
+def test_what_is_no_network_is_refused(refusal, text, code):
+    assert refusal(text, "network").code == code
+
+
+def test_a_plain_table_gets_types_but_ids_stay_text(read):
+    table = read("gene\tn\tp\tok\tcode\n3434\t1\t1e-300\tTRUE\t007\n60\tNA\t0.5\tfalse\t8\n", "table")
+    assert table.frame.rows() == [("3434", 1, 1e-300, True, "007"), ("60", None, 0.5, False, "8")]
+
+
+@pytest.mark.parametrize(
+    ("file", "kind", "shape"),
+    [
+        ("fission-rnaseq/counts.tsv.gz", "expression", [7039, 36]),
+        ("yeast-stress/samples.tsv", "sample_sheet", [173, 7]),
+        ("human_go/go_bp_edges.tsv.gz", "ontology", [15706, 30480]),
+        ("influenza-subnetworks/module1549_network.tsv", "network", [861, 5887]),
+        ("yeast-stress/regulators.txt", "gene_sets", [1, 536]),
+    ],
+)
+def test_published_data_reads_whole(file, kind, shape):
+    assert genetempo.read(shared(f"data/{file}"), kind).report["shape"] == shape

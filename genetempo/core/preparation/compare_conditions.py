@@ -13,10 +13,12 @@ from genetempo.core.errors import InputError, count, examples
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression, Table
 from genetempo.core.preparation.effects import Design
-from genetempo.core.preparation.groups import condition_names, group_numbers, membership, mostly_spans
+from genetempo.core.preparation.groups import condition_names, group_numbers, membership, mostly_spans, point_numbers
 from genetempo.core.preparation.lag import best_lag
 from genetempo.core.preparation.measurements import (
+    MOST_SHAPES,
     Measurements,
+    Model,
     Paired,
     Part,
     check_pairing,
@@ -28,6 +30,7 @@ from genetempo.core.preparation.profiles import interpolate, point_means, requir
 
 _CONTROL_NAMES = ("control", "ctrl", "mock", "untreated", "vehicle", "dmso", "wt", "wildtype", "wild type", "wild_type")
 _SAME_SHAPE = 0.8
+_SCARCE_DF = 20
 
 
 class Comparison(NamedTuple):
@@ -100,17 +103,18 @@ def compare_conditions(
         table, contrasts = _t_tests(logs, names, max_p)
         rule = f"at p < {max_p:g} in some pair, uncorrected"
     else:
-        parts = measured.choose_pairing(paired, partial(_parts, logs.samples))
-        table = ranking(logs, measured.test(parts)).with_columns(selected=pl.col("p_adj") <= fdr)
+        model = measured.choose_pairing(paired, partial(_models, logs.samples))
+        table = ranking(logs, measured.test(model)).with_columns(selected=pl.col("p_adj") <= fdr)
         contrasts = _contrasts(logs, names, table.filter("selected")["row"].to_numpy())
         rule = f"in their course over time at a false discovery rate of {fdr:g}"
-        strongest = contrasts.sort(pl.col("effect").abs(), descending=True, nulls_last=True, maintain_order=True)
-        table = table.join(strongest.unique("row", keep="first"), on="row", how="left", maintain_order="left")
+        strongest = _best_contrasts(contrasts, contrasts["effect"].abs(), len(logs.genes))
+        table = table.hstack(strongest[table["row"]])
     rows = table.filter("selected")["row"].to_numpy()
     note("genes_selected", f"Of {count(len(table), 'gene')} tested, {len(rows):,} differ {rule}.", first=True)
-    contrasts = table.select("row", "gene").join(contrasts, on="row", maintain_order="left_right")
+    places = (table["row"].to_numpy()[:, None] + np.arange(0, len(contrasts), len(logs.genes))).ravel()
+    contrasts = contrasts[places].insert_column(0, logs.genes[places % len(logs.genes)])
     kept = logs.take_genes(rows) if len(rows) else None
-    return Comparison(Table(table.drop("row")), Table(contrasts.drop("row")), kept)
+    return Comparison(Table(table.drop("row")), Table(contrasts), kept)
 
 
 def _likely_control(names: list[str]) -> str:
@@ -121,15 +125,30 @@ def _shared_times(samples: pl.DataFrame, first: str, second: str) -> np.ndarray:
     return np.intersect1d(samples.filter(condition=first)["time"], samples.filter(condition=second)["time"])
 
 
-def _parts(samples: pl.DataFrame, pairing: str | None) -> list[Part]:
-    """Set aside every time and every condition or, for a subject who has several of the other, its own."""
+def _models(samples: pl.DataFrame, pairing: str | None) -> list[Model]:
+    """Set aside every time and every condition. A subject may have its own level, and its own course besides."""
 
-    def groups(column: str, across: str) -> np.ndarray:
-        for unit in (pairing, "series") if "series" in samples.columns else (pairing,):
-            if unit and mostly_spans(samples, (column, unit), across):
-                return group_numbers(samples, column, unit)
-        return group_numbers(samples, column)
+    def own(column: str, across: str) -> list[np.ndarray]:
+        units = [unit for unit in (pairing, "series") if unit is not None and unit in samples.columns]
+        return [group_numbers(samples, column, unit) for unit in units if mostly_spans(samples, (column, unit), across)]
 
+    times, conditions = group_numbers(samples, "time"), group_numbers(samples, "condition")
+    levels = [*own("condition", "time"), conditions][0]
+    shapes, orders = _differences(samples)
+    everyone, plain = np.arange(len(samples)), Design(times, levels, shapes)
+    models = [[Part(everyone, plain, orders, (times, levels))]]
+    if len(samples) - point_numbers(samples).max() < _SCARCE_DF and times.max() <= MOST_SHAPES:
+        # The shared course is fitted shape by shape, so that those no gene follows can measure the noise.
+        shared = response_shapes(samples["time"].to_numpy())
+        design = Design(0 * times, levels, np.hstack([shared, shapes]))
+        models = [[Part(everyone, design, np.r_[np.zeros(shared.shape[1], int), orders], (times, levels))]]
+    for courses in own("time", "condition")[:1] if pairing else []:
+        models.append([Part(everyone, Design(courses, levels, shapes), orders, (courses, levels))])
+    return models
+
+
+def _differences(samples: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Samples x shapes: each way in which one condition's course can leave the others'. Also the shapes' orders."""
     compared = samples.select(pl.col("condition").n_unique().over("time") > 1).to_series().to_numpy()
     if not compared.all():
         times = examples(samples.filter(~compared)["time"].unique().sort())
@@ -139,8 +158,7 @@ def _parts(samples: pl.DataFrame, pairing: str | None) -> list[Part]:
     conditions = membership(np.unique(samples["condition"].to_numpy(), return_inverse=True)[1])[compared, 1:]
     shapes = np.zeros((len(samples), curves.shape[1] * conditions.shape[1]))
     shapes[compared] = (curves[:, :, None] * conditions[:, None, :]).reshape(len(curves), -1)
-    design = Design(groups("time", "condition"), groups("condition", "time"), shapes)
-    return [Part(np.arange(len(samples)), design, np.arange(curves.shape[1]).repeat(conditions.shape[1]) + 1)]
+    return shapes, np.arange(curves.shape[1]).repeat(conditions.shape[1]) + 1
 
 
 def _contrasts(logs: Expression, names: list[str], selected: np.ndarray) -> pl.DataFrame:
@@ -171,18 +189,24 @@ def _contrasts(logs: Expression, names: list[str], selected: np.ndarray) -> pl.D
 
 
 def _pair_frame(condition: str, reference: str, columns: dict[str, np.ndarray]) -> pl.DataFrame:
-    labels = {"row": pl.int_range(pl.len()), "condition": pl.lit(condition), "reference": pl.lit(reference)}
-    return pl.DataFrame(columns, nan_to_null=True).select(*(e.alias(n) for n, e in labels.items()), pl.all())
+    labels = {"condition": pl.lit(condition), "reference": pl.lit(reference)}
+    return pl.DataFrame(columns, nan_to_null=True).with_columns(**labels).select(*labels, *columns)
+
+
+def _best_contrasts(contrasts: pl.DataFrame, merits: pl.Series, n_genes: int) -> pl.DataFrame:
+    """One row a gene, from a table that lists all genes for one pair after another."""
+    best = merits.fill_null(-np.inf).to_numpy().reshape(-1, n_genes).argmax(axis=0)
+    return contrasts[best * n_genes + np.arange(n_genes)]
 
 
 def _t_tests(logs: Expression, names: list[str], max_p: float) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each gene's clearest pair, with p corrected for the number of pairs; and all pairs."""
     groups = {name: logs.values[:, (logs.samples["condition"] == name).to_numpy()] for name in names}
     pairs = pl.concat(_pair_frame(b, a, _welch(groups[a], groups[b])) for a, b in combinations(names, 2))
-    best = pairs.sort("row", "p_pair", nulls_last=True).unique("row", keep="first", maintain_order=True)
+    best = _best_contrasts(pairs, -pairs["p_pair"], len(logs.genes))
     p = np.minimum(best["p_pair"].to_numpy() * (len(pairs) // len(best)), 1)
     table = ranking(logs, Tested(np.abs(best["t"].to_numpy()), p))
-    table = table.join(best.drop("t"), on="row", maintain_order="left")
+    table = table.hstack(best.drop("t")[table["row"]])
     return table.with_columns(selected=pl.col("p_pair") < max_p), pairs
 
 

@@ -19,6 +19,14 @@ class Effects(NamedTuple):
     residual: np.ndarray
     residual_df: np.ndarray
 
+    def with_noise(self, shapes: np.ndarray) -> "Effects":
+        """Add these shapes' squares to the residual."""
+        if not shapes.any():
+            return self
+        extra = self.squares[:, shapes]
+        df = self.residual_df + np.isfinite(extra).sum(axis=1)
+        return Effects(self.squares, self.residual + np.nansum(extra, axis=1), df)
+
 
 @dataclass(frozen=True)
 class Design:

@@ -11,8 +11,9 @@ _SWEEPS = 30
 
 
 def series_column(samples: pl.DataFrame) -> str:
-    """A sheet's `series` column keeps series apart. Otherwise each condition is one."""
-    return "series" if "series" in samples.columns else "condition"
+    """A sheet's `series` column keeps series apart, unless it would mix conditions. Otherwise each condition is one."""
+    named = "series" in samples.columns and samples.n_unique(["series", "condition"]) == samples["series"].n_unique()
+    return "series" if named else "condition"
 
 
 def pairing_column(samples: pl.DataFrame) -> str | None:
@@ -56,13 +57,22 @@ def mostly_spans(samples: pl.DataFrame, columns: tuple[str, ...], across: str) -
     return bool(samples.select(spanning.mean() > 0.5).item())
 
 
+def followed_subjects(samples: pl.DataFrame) -> tuple[str, ...]:
+    """The columns that name one subject's or replicate's own series, if most samples are in one. Otherwise none."""
+    pairing = pairing_column(samples)
+    columns = (series_column(samples), pairing) if pairing else ()
+    return columns if columns and mostly_spans(samples, columns, across="time") else ()
+
+
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Genes x groups: the mean of the values present, or NaN."""
-    members, missing = membership(groups), np.isnan(values)
-    if not missing.any():
-        return values @ members / members.sum(axis=0)
-    with np.errstate(invalid="ignore"):
-        return np.where(missing, 0, values) @ members / (~missing @ members)
+    members = membership(groups)
+    means = values @ members / members.sum(axis=0)
+    if len(gaps := np.flatnonzero(np.isnan(means[:, 0]))):  # one NaN spoils a row's every product
+        present = ~np.isnan(values[gaps])
+        with np.errstate(invalid="ignore"):
+            means[gaps] = np.where(present, values[gaps], 0) @ members / (present @ members)
+    return means
 
 
 def offsets(values: np.ndarray, subjects: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -83,8 +93,8 @@ def replicate_means(expression: Expression) -> np.ndarray:
     points = point_numbers(samples)
     if points.max() + 1 == len(points):
         return values
-    if mostly_spans(samples, (series_column(samples), "subject"), across="time"):
-        subjects = group_numbers(samples, series_column(samples), "subject")
+    if "subject" in (columns := followed_subjects(samples)):
+        subjects = group_numbers(samples, *columns)
         visits = samples.select(pl.col("time").n_unique().over(series_column(samples))).to_series().to_numpy()
         if np.isnan(values).any() or (np.bincount(subjects)[subjects] != visits).any():
             note("subjects_levelled", "Some subjects lack some points, so their levels were matched before averaging.")

@@ -1,6 +1,6 @@
 """What the tests of time and of conditions share: the values and weights they fit, their shapes and their table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -21,7 +21,9 @@ from genetempo.core.sharded import blocks
 
 MOST_SHAPES = 16
 _BLOCK_GENES = 2048  # temporaries of this many genes stay in the cache
-_PILOT_GENES = 2000
+_PILOT_GENES = 1000
+_FEWEST_TO_JUDGE = 500
+_WORTHWHILE = 1.04  # by how much a pairing must lower the variance
 
 Paired = Annotated[
     bool | None,
@@ -34,11 +36,17 @@ Paired = Annotated[
 
 @dataclass(frozen=True)
 class Part:
-    """A design for some of the samples, and each of its shapes' order: 1 for a line, 2 for one bend, and so on."""
+    """A design for some of the samples."""
 
     columns: np.ndarray
     design: Design
     orders: np.ndarray
+    """Of each shape: 1 for a line, 2 for one bend, and so on. A shape of order 0 is fitted, but not tested."""
+    means_by: tuple[np.ndarray, ...]
+    """The groupings of the samples whose effects make up the null model."""
+
+
+Model = list[Part]
 
 
 @dataclass(frozen=True)
@@ -52,16 +60,18 @@ class Measurements:
     @classmethod
     def of(cls, expression: Expression) -> "Measurements":
         logs, factors, _ = standard_preparation(expression)
-        varies = np.fmax.reduce(logs.values, axis=1) - np.fmin.reduce(logs.values, axis=1) > 1e-10
+        varies = np.abs(logs.values[:, 0] - logs.values[:, -1]) > 1e-10  # which settles most genes at once
+        rest = logs.values[~varies]
+        varies[~varies] = np.fmax.reduce(rest, axis=1) - np.fmin.reduce(rest, axis=1) > 1e-10
         logs = keep_genes(logs, varies, "constant_genes_left_out", "for not changing", "Check the matrix.")
         if factors is None:
             return cls(logs, None, 0)
         note("counts_weighted", "In the test, each count was weighted by its expected precision.")
         return cls(logs, factors["size_factor"].to_numpy(), dispersion(logs.values, logs.samples))
 
-    def fit(self, parts: Sequence[Part], rows: np.ndarray | None = None) -> Effects:
+    def fit(self, model: Model, rows: np.ndarray | None = None) -> Effects:
         values = self.expression.values if rows is None else self.expression.values[rows]
-        fitted = [[self._fit(values[block], part) for part in parts] for block in blocks(len(values), _BLOCK_GENES)]
+        fitted = [[self._fit(values[block], part) for part in model] for block in blocks(len(values), _BLOCK_GENES)]
         return Effects(
             np.block([[effects.squares for effects in block] for block in fitted]),
             np.concatenate([np.sum([effects.residual for effects in block], axis=0) for block in fitted]),
@@ -73,57 +83,80 @@ class Measurements:
         if self.size_factors is None:
             return design.fit(logs)
         # Weights come from the null model's means. The full model's would favour whatever noise it had fitted.
-        expected = group_means(logs, design.groups)[:, design.groups]
-        expected += group_means(logs - expected, design.other_groups)[:, design.other_groups]
+        expected = np.zeros(logs.shape)
+        for groups in part.means_by:
+            expected += group_means(logs - expected, groups)[:, groups]
         depths = self.size_factors[part.columns]
         weights = 1 / (np.exp2(-expected) / depths + self.dispersion)
         return design.fit(_unbiased(logs, depths), np.ascontiguousarray(weights))
 
-    def choose_pairing(self, paired: bool | None, parts_for: Callable[[str | None], list[Part]]) -> list[Part]:
-        """The parts of the model in which samples belong together by subject, by replicate, or not at all."""
-        samples = self.expression.samples
-        column = pairing_column(samples)
-        apart = parts_for(None)
-        together = apart if column is None or paired is False else parts_for(column)
-        differs = _groups(together) > _groups(apart)
-        if paired is None:
-            paired = differs and (column != "replicate" or self._noise(together) < 0.97 * self._noise(apart))
-        settle(paired=paired)
-        if paired and differs:
-            note("samples_paired", f"Samples of one {column} were compared with each other, whatever its own level.")
-        return together if paired else apart
+    def choose_pairing(self, paired: bool | None, models: Callable[[str | None], list[Model]]) -> Model:
+        """The model in which samples belong together by subject, by replicate, or not at all.
 
-    def _noise(self, parts: list[Part]) -> float:
-        """The typical residual variance under a model."""
+        `models` lists the ways to pair by a column, simplest first. Each costs precision, so the data must show it.
+        """
+        column = pairing_column(self.expression.samples)
+        (apart,) = models(None)
+        others = [] if column is None or paired is False else models(column)
+        choices = [model for model in others if _groups(model) > _groups(apart)]
+        if not choices or (paired is None and column == "replicate"):
+            choices.insert(0, apart)
+        chosen = choices[0]
+        if len(choices) > 1:
+            pilot = self.expression.genes.arg_sort().to_numpy()[:: -(-len(self.expression.genes) // _PILOT_GENES)]
+            costs = [self._noise(model, pilot) * _WORTHWHILE**place for place, model in enumerate(choices)]
+            chosen = choices[int(np.argmin(costs))]
+        settle(paired=chosen is not apart)
+        if chosen is not apart:
+            note("samples_paired", f"Samples of one {column} were compared with each other, whatever its own level.")
+        return chosen
+
+    def _noise(self, model: Model, rows: np.ndarray) -> float:
+        """The typical residual variance of these genes."""
         from scipy.special import digamma
 
-        pilot = self.expression.genes.arg_sort().to_numpy()[:: -(-len(self.expression.genes) // _PILOT_GENES)]
-        _, residual, df = self.fit(parts, pilot)
+        _, residual, df = self.fit(model, rows)
         usable = (df > 0) & (residual > 0)
         return float(np.exp(np.mean(np.log(residual[usable]) - digamma(df[usable] / 2)))) if usable.any() else np.inf
 
-    def test(self, parts: Sequence[Part]) -> Tested:
-        effects, orders = self.fit(parts), np.concatenate([part.orders for part in parts])
-        tested = ~np.isnan(effects.squares).all(axis=0)
-        # Without replicates, only smoothness tells a response from noise: the roughest third of the shapes is noise.
-        wanted = max(tested.sum() + np.median(effects.residual_df), 3) // 3 - np.median(effects.residual_df)
-        rough = np.flatnonzero(tested)[np.argsort(-orders[tested], kind="stable")][: max(int(wanted), 0)]
-        if np.median(effects.residual_df) >= 2 and orders.max() < MOST_SHAPES:
-            rough = rough[:0]
-        tested[rough] = False
+    def test(self, model: Model) -> Tested:
+        effects, orders = self.fit(model), np.concatenate([part.orders for part in model])
+        measurable = ~np.isnan(effects.squares).all(axis=0)
+        noise = _roughest(effects, np.where(measurable, orders, 0))
+        tested = measurable & (orders > 0) & ~noise
         if not tested.any():
             message = "Too few values are left to tell a response from noise. Add time points or replicates."
             raise InputError("too_few_times", message)
-        if len(rough):
-            note("noise_from_roughness", "For want of replicates, the roughest changes over time were taken as noise.")
-        effects = Effects(
-            effects.squares[:, tested],
-            effects.residual + np.nansum(effects.squares[:, rough], axis=1),
-            effects.residual_df + np.isfinite(effects.squares[:, rough]).sum(axis=1),
-        )
-        values = self.expression.values
-        levels = None if self.expression.scale == "log_ratio" else group_means(values, np.zeros(values.shape[1], int))
-        return moderated_f(effects, orders[tested], None if levels is None else levels[:, 0])
+        effects = effects.with_noise(noise)
+        effects = effects.with_noise(_idle(effects, measurable & (orders == 0)))
+        values, levels = self.expression.values, None
+        if self.expression.scale != "log_ratio":
+            levels = group_means(values, np.zeros(values.shape[1], int))[:, 0]
+        return moderated_f(effects._replace(squares=effects.squares[:, tested]), orders[tested], levels)
+
+
+def _roughest(effects: Effects, orders: np.ndarray) -> np.ndarray:
+    """Without replicates, only smoothness tells a response from noise: the roughest third of the shapes is noise."""
+    df, noise = effects.residual_df.mean(), np.zeros(len(orders), bool)
+    if df < 1.5 or orders.max() == MOST_SHAPES:
+        wanted = max((np.count_nonzero(orders) + df) // 3, 1) - round(df)
+        noise[np.argsort(-orders, kind="stable")[: max(int(wanted), 0)]] = True
+    if noise.any():
+        note("noise_from_roughness", "For want of replicates, the roughest changes over time were taken as noise.")
+    return noise
+
+
+def _idle(effects: Effects, candidates: np.ndarray) -> np.ndarray:
+    """The last of the `candidates`, as far back as genes vary no more along them than noise does."""
+    idle = np.zeros(len(candidates), bool)
+    for shape in np.flatnonzero(candidates)[:2:-1]:
+        rows = np.flatnonzero((effects.squares[:, shape] > 0) & (effects.residual_df > 0))
+        squares = effects.squares[rows, shape]
+        shares = squares / (squares + effects.residual[rows]) * (effects.residual_df[rows] + 1)  # 1, if it is noise
+        if len(rows) < _FEWEST_TO_JUDGE or shares.mean() > 1 + 2 * shares.std() / np.sqrt(len(rows)):
+            break
+        idle[shape] = True
+    return idle
 
 
 def _unbiased(logs: np.ndarray, depths: np.ndarray) -> np.ndarray:
@@ -131,8 +164,8 @@ def _unbiased(logs: np.ndarray, depths: np.ndarray) -> np.ndarray:
     return np.log2(np.exp2(logs) - 1 + 0.5 / depths)
 
 
-def _groups(parts: list[Part]) -> int:
-    return sum(int(part.design.groups.max() + part.design.other_groups.max()) for part in parts)
+def _groups(model: Model) -> int:
+    return sum(int(groups.max()) for part in model for groups in part.means_by)
 
 
 def check_pairing(paired: bool | None, samples: pl.DataFrame) -> None:

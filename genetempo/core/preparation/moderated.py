@@ -7,12 +7,11 @@ import numpy as np
 from genetempo.core.fdr import benjamini_hochberg
 from genetempo.core.preparation.effects import Effects
 from genetempo.core.preparation.quadratic_forms import ratio_tail
+from genetempo.core.preparation.variance_prior import with_prior
 
-_FEWEST_GENES = 30
-_GENES_PER_BIN = 400
-_MOST_PRIOR_DF = 200.0
 _AMPLE_DF = 30
 _BORDERLINE_SIGNAL = 20.0  # in units of the variance: about what a gene needs to be found
+_LEARNING_FDR = 0.1
 _PRIOR_GENES = 10
 _NO_SIGNAL = 0.4
 _LEAST_WEIGHT = 0.05
@@ -39,10 +38,11 @@ def weighted_f(effects: Effects, signal: np.ndarray, noise: np.ndarray) -> Teste
 
 def moderated_f(effects: Effects, orders: np.ndarray, levels: np.ndarray | None) -> Tested:
     """Test shapes whose `orders` are 1 for a line, 2 for one bend, and so on. Variance may depend on `levels`."""
-    effects = _with_prior(effects, levels)
+    effects = with_prior(effects, levels)
     expected = 1 / (1 + (orders / 4) ** 4)
     tested = weighted_f(effects, np.maximum(expected, 2 * _LEAST_WEIGHT), np.zeros(len(orders)))
-    found = np.flatnonzero(benjamini_hochberg(np.nan_to_num(tested.p, nan=1)) <= 0.1)
+    found = np.flatnonzero(tested.p <= _LEARNING_FDR)
+    found = found[benjamini_hochberg(tested.p[found], len(tested.p)) <= _LEARNING_FDR]
     if not len(found):
         return tested
     signal = _signal(Effects(*(part[found] for part in effects)), expected)
@@ -65,33 +65,3 @@ def _signal(responders: Effects, expected: np.ndarray) -> np.ndarray:
     # With few genes, or many shapes, the estimate follows the very noise that is about to be tested.
     trust = len(squares) / (len(squares) + _PRIOR_GENES + len(expected))
     return trust * signal * _BORDERLINE_SIGNAL / signal.sum() + (1 - trust) * prior
-
-
-def _with_prior(effects: Effects, levels: np.ndarray | None) -> Effects:
-    """Add to each residual what the other genes say of its variance: Smyth's scaled inverse chi-square prior."""
-    from scipy.special import digamma, polygamma
-
-    rows = np.flatnonzero((effects.residual_df > 0) & (effects.residual > 0))
-    if len(rows) < _FEWEST_GENES:
-        return effects
-    variances = effects.residual[rows] / effects.residual_df[rows]
-    halves, which = np.unique(effects.residual_df[rows] / 2, return_inverse=True)
-    logs = np.log(np.maximum(variances, 1e-6 * np.median(variances))) + (np.log(halves) - digamma(halves))[which]
-    trend, bins = _trend(logs, rows, np.zeros(len(effects.residual)) if levels is None else levels)
-    squares = (logs - trend[rows]) ** 2
-    doubt = 2 * squares.mean() * bins / len(rows)  # the trend is an estimate, and was fitted to these very genes
-    spread = max(squares.mean() - polygamma(1, halves)[which].mean(), 0) + doubt
-    candidates = np.geomspace(_MOST_PRIOR_DF, 0.1, 200)
-    df = np.interp(spread, polygamma(1, candidates / 2), candidates)
-    prior = 2 * np.exp(trend + digamma(df / 2))
-    return Effects(effects.squares, effects.residual + prior, effects.residual_df + df)
-
-
-def _trend(logs: np.ndarray, rows: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, int]:
-    """Every gene's expected log variance, on a broken line through bins of the genes in `rows`; and their number."""
-    known = levels[rows]
-    edges = np.quantile(known, np.linspace(0, 1, min(len(rows) // _GENES_PER_BIN, 20) + 2)[1:-1])
-    bins = np.searchsorted(edges, known)
-    sizes = np.bincount(bins)
-    centres, means = (np.bincount(bins, column)[sizes > 0] / sizes[sizes > 0] for column in (known, logs))
-    return np.interp(levels, centres, means), len(centres)

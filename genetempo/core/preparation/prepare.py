@@ -14,10 +14,9 @@ from genetempo.core.kinds import Expression, Table
 from genetempo.core.preparation import ratios
 from genetempo.core.preparation.collapse import Collapse, check_collapse
 from genetempo.core.preparation.groups import (
+    followed_subjects,
     group_means,
     group_numbers,
-    mostly_spans,
-    pairing_column,
     point_numbers,
     replicate_means,
     series_column,
@@ -146,8 +145,7 @@ def prepare(
 def _filled(expression: Expression) -> Expression:
     """Interpolate within each subject's or replicate's own series, where it has one."""
     samples, values, missing = expression.samples, expression.values.copy(), np.isnan(expression.values)
-    keys = (series_column(samples), pairing_column(samples) or series_column(samples))
-    series = group_numbers(samples, *(keys if mostly_spans(samples, keys, "time") else keys[:1]))
+    series = group_numbers(samples, *(followed_subjects(samples) or [series_column(samples)]))
     for number in range(series.max() + 1):
         cells = np.ix_(np.flatnonzero(missing[:, series == number].any(axis=1)), np.flatnonzero(series == number))
         times, which = np.unique(samples["time"].to_numpy()[series == number], return_inverse=True)

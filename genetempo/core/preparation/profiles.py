@@ -155,7 +155,7 @@ def _fill_gaps(course: Profiles) -> Profiles:
 
 def interpolate(values: np.ndarray, times: np.ndarray) -> np.ndarray:
     """Fill each row's NaNs linearly in time, and with the nearest value beyond the ends. An empty row stays empty."""
-    filled, rows = values.copy(), np.flatnonzero(np.isnan(values).any(axis=1))
+    filled, rows = values.copy(), np.flatnonzero(np.isnan(np.einsum("gt->g", values)))
     values = values[rows]
     seen, positions, last = ~np.isnan(values), np.arange(len(times)), len(times) - 1
     before = np.maximum.accumulate(np.where(seen, positions, -1), axis=1)

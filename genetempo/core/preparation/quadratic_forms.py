@@ -10,7 +10,7 @@ def ratio_tail(
 ) -> np.ndarray:
     """P(sum(above * z**2) / (sum(below * z**2) + chi2(df)) > ratio) for each gene, over the normal z it has `used`.
 
-    This is the saddlepoint approximation, whose relative error stays at a few percent far into the tail.
+    This is the saddlepoint approximation, whose relative error is up to 5% at p = 0.05 and 20% far into the tail.
     """
     from scipy.special import ndtr
 

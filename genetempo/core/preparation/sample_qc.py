@@ -11,19 +11,21 @@ from genetempo.core.errors import InputError, count, examples
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression, Table
 from genetempo.core.preparation.groups import (
+    followed_subjects,
     group_means,
     group_numbers,
-    mostly_spans,
     offsets,
     point_numbers,
     series_column,
 )
+from genetempo.core.preparation.quantiles import row_quantiles
 from genetempo.core.preparation.standard import LOG_SCALES, standard_preparation
 
 _COMPONENTS = 5
+_NOISE_PAIRS = 500
 _SHALLOW = 0.1  # of the median library
 _OUTLYING = 2.0  # times the usual distance
-_SWAP_GAIN = 0.7  # of the present distance
+_SWAP_GAIN = 0.7  # of the present squared distance
 
 
 class SampleQuality(NamedTuple):
@@ -141,11 +143,16 @@ def _peers(samples: pl.DataFrame) -> np.ndarray:
 
 def _misfits(varied: np.ndarray, samples: pl.DataFrame) -> pl.DataFrame:
     """`distance` to the nearest peer, as a multiple of the usual one, and the sample it was likely swapped with."""
-    if mostly_spans(samples, ("subject",), across="time"):  # people differ more than times do
-        varied = varied - offsets(varied, group_numbers(samples, "subject"), point_numbers(samples))
+    if subjects := followed_subjects(samples):  # people, and batches, may differ more than times do
+        varied = varied - offsets(varied, group_numbers(samples, *subjects), point_numbers(samples))
+    peers, replicates = _peers(samples), _are_replicates(samples).sum(axis=1)
+    # The most variable genes include the noisiest, which would drown the rest: measure each in units of its noise.
+    first, second = np.nonzero(peers)
+    pairs = slice(None, None, -(-len(first) // _NOISE_PAIRS))
+    (noise,) = row_quantiles((varied[:, first[pairs]] - varied[:, second[pairs]]) ** 2, 0.5)
+    varied = varied / np.sqrt(noise + (np.quantile(noise, 0.25) or 1))[:, None]
     products = varied.T @ varied
     squared = np.maximum(products.diagonal() + products.diagonal()[:, None] - 2 * products, 0)
-    peers, replicates = _peers(samples), _are_replicates(samples).sum(axis=1)
     swaps = _swaps(squared, peers, replicates > 0)
     squared = squared[np.ix_(swaps, swaps)]  # a swap is not to make outliers of the two, or of their peers
     nearest = np.sqrt(np.where(peers, squared, np.inf).min(axis=1))
@@ -166,15 +173,16 @@ def _swaps(squared: np.ndarray, peers: np.ndarray, replicated: np.ndarray) -> np
     places = np.arange(len(peers))
     weights = peers / peers.sum(axis=1, keepdims=True)
     # In a sequence, a sample at a turning point fits an end as well as its own place: ask more there.
-    needed = np.where(replicated & replicated[:, None], _SWAP_GAIN**2, _SWAP_GAIN**3)
+    needed = np.where(replicated & replicated[:, None], _SWAP_GAIN, _SWAP_GAIN**2)
     while True:
         moved = squared @ weights.T + squared * weights.T  # [i, j]: i's mean to the peers of place j, with j at i's
         ratios = moved / (moved.diagonal()[:, None] + 1e-12)
         settled = (places != np.arange(len(places))) | (moved.diagonal() < 1e-9)
-        ratios = np.where(settled | settled[:, None], np.inf, np.maximum(ratios, ratios.T) / needed)
-        pair = np.array(np.unravel_index(ratios.argmin(), ratios.shape))
-        if ratios.min() >= 1:
+        convincing = (np.maximum(ratios, ratios.T) < needed) & ~settled & ~settled[:, None]
+        if not convincing.any():
             return places
+        gains = (moved.diagonal()[:, None] - moved) * peers.sum(axis=1)[:, None]
+        pair = np.array(np.unravel_index(np.where(convincing, gains + gains.T, -np.inf).argmax(), gains.shape))
         order = np.arange(len(places))
         order[pair] = pair[::-1]
         places, squared = places[order], squared[np.ix_(order, order)]

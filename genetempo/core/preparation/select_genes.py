@@ -16,6 +16,7 @@ from genetempo.core.preparation.effects import Design
 from genetempo.core.preparation.groups import group_numbers, mostly_spans, point_numbers
 from genetempo.core.preparation.measurements import (
     Measurements,
+    Model,
     Paired,
     Part,
     check_pairing,
@@ -82,9 +83,9 @@ def select_genes(
         settle(fdr=fdr)
     measured = Measurements.of(expression)
     logs, points = measured.expression, _points(expression.samples)
-    parts = measured.choose_pairing(paired, partial(_parts, logs.samples, points))
+    model = measured.choose_pairing(paired, partial(_models, logs.samples, points))
     series = _curves(logs, points)
-    table = ranking(logs, measured.test(parts) if method == "moderated" else _carey(measured, parts, series))
+    table = ranking(logs, measured.test(model) if method == "moderated" else _carey(measured, model, series))
 
     smoothed = np.hstack([one.spline.smooth(one.means, one.penalty) for one in series])
     amplitude = np.fmax.reduce([np.ptp(smoothed.T[part].copy(), axis=0) for part in series_slices(points)])
@@ -100,15 +101,16 @@ def select_genes(
     return SelectedGenes(kept, Table(table.drop("row")))
 
 
-def _parts(samples: pl.DataFrame, points: pl.DataFrame, pairing: str | None) -> list[Part]:
-    parts = []
+def _models(samples: pl.DataFrame, points: pl.DataFrame, pairing: str | None) -> list[Model]:
+    """Each series is fitted by itself, with a level for the whole of it or for each subject that it follows."""
+    model = []
     for series in series_slices(points):
         columns = np.concatenate(points[series]["columns"].to_list())
         own, level = samples[columns], np.zeros(len(columns), int)
         groups = group_numbers(own, pairing) if pairing and mostly_spans(own, (pairing,), "time") else level
         shapes = response_shapes(own["time"].to_numpy())
-        parts.append(Part(columns, Design(groups, level, shapes), np.arange(shapes.shape[1]) + 1))
-    return parts
+        model.append(Part(columns, Design(groups, level, shapes), np.arange(shapes.shape[1]) + 1, (groups,)))
+    return [model]
 
 
 def _curves(logs: Expression, points: pl.DataFrame) -> list[Curves]:
@@ -116,20 +118,20 @@ def _curves(logs: Expression, points: pl.DataFrame) -> list[Curves]:
     for part in series_slices(points):
         times, means, columns = points[part]["time"].to_numpy(), all_means[:, part], points[part]["columns"]
         replicates = columns.list.len().to_numpy().astype(int)
-        scatter = logs.values.take(np.concatenate(columns.to_list()), axis=1) - means.repeat(replicates, axis=1)
-        if len(gaps := np.flatnonzero(np.isnan(scatter).any(axis=1))):
-            means[gaps], scatter[gaps] = interpolate(means[gaps], times), np.nan_to_num(scatter[gaps])
-        spline = Spline.over(times, replicates)
-        penalty = spline.best_penalty(np.nan_to_num(means), np.einsum("gs,gs->g", scatter, scatter))
-        series.append(Curves(spline, penalty, means))
+        members, spline = np.concatenate(columns.to_list()), Spline.over(times, replicates)
+        filled = interpolate(means, times)
+        tuning = spline.tuning_genes(filled)
+        scatter = np.nansum((logs.values[np.ix_(tuning, members)] - means[tuning].repeat(replicates, axis=1)) ** 2)
+        penalty = spline.best_penalty(filled[tuning], scatter)
+        series.append(Curves(spline, penalty, filled))
     return series
 
 
-def _carey(measured: Measurements, parts: list[Part], series: list[Curves]) -> Tested:
+def _carey(measured: Measurements, model: Model, series: list[Curves]) -> Tested:
     """((RSS0 - RSS1) / (df - 1)) / (RSS1 / (n - df)), with RSS0 about the mean and RSS1 about the spline."""
     exact = [
         replace(part, design=replace(part.design, shapes=one.spline.shapes[:, 1:].repeat(one.spline.replicates, 0)))
-        for part, one in zip(parts, series, strict=True)
+        for part, one in zip(model, series, strict=True)
     ]
     effects, kept = measured.fit(exact), np.concatenate([one.spline.kept(one.penalty)[1:] for one in series])
     left = (1 - kept) ** 2

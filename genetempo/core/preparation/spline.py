@@ -44,20 +44,21 @@ class Spline:
     def smooth(self, means: np.ndarray, penalty: float) -> np.ndarray:
         return self.coordinates(means) * self.kept(penalty) @ self.shapes.T
 
-    def best_penalty(self, means: np.ndarray, scatter: np.ndarray) -> float:
-        """Minimise generalised cross-validation over the smooth genes that vary most, as Carey et al. do.
+    def tuning_genes(self, means: np.ndarray) -> np.ndarray:
+        """The smooth genes that vary most, as Carey et al. choose them. Size alone would pick noise."""
+        rows = np.flatnonzero(~np.isnan(means[:, 0]))
+        if self.replicates.max() == 1:
+            centred = means - means.mean(axis=1, keepdims=True)
+            memory = np.einsum("gt,gt->g", centred[:, 1:], centred[:, :-1])
+            smooth = np.flatnonzero(memory > 0.5 * np.einsum("gt,gt->g", centred, centred))
+            rows = smooth if len(smooth) >= 10 else rows  # few times allow no such autocorrelation
+        lower, upper = row_quantiles(means[rows], 0.25, 0.75)
+        return rows[np.argsort(lower - upper)[:_TUNING_GENES]]
 
-        `scatter` is each gene's sum of squares between replicates.
-        """
-        centred = means - means.mean(axis=1, keepdims=True)
-        memory, power = np.einsum("gt,gt->g", centred[:, 1:], centred[:, :-1]), np.einsum("gt,gt->g", centred, centred)
-        smooth = np.flatnonzero(memory > 0.5 * power)
-        if len(smooth) < 10 or self.replicates.max() > 1:  # few times, or replicates to tell noise by
-            smooth = np.arange(len(means))
-        lower, upper = row_quantiles(means[smooth], 0.25, 0.75)
-        tuning = smooth[np.argsort(lower - upper)[:_TUNING_GENES]]
+    def best_penalty(self, means: np.ndarray, scatter: float) -> float:
+        """Minimise generalised cross-validation, pooled over genes whose replicates add `scatter` to the misfit."""
         kept = self.kept(_PENALTIES)
-        misfit = (1 - kept) ** 2 @ (self.coordinates(means[tuning]) ** 2).sum(axis=0) + scatter[tuning].sum()
-        free = self.replicates.sum() - kept.sum(axis=1)
+        misfit = (1 - kept) ** 2 @ (self.coordinates(means) ** 2).sum(axis=0) + scatter
+        free = np.maximum(self.replicates.sum() - kept.sum(axis=1), 1e-9)
         usable = free >= min(0.5, free.max())  # a curve through every sample leaves nothing to judge it by
         return float(_PENALTIES[usable][np.argmin(misfit[usable] / free[usable] ** 2)])

@@ -105,10 +105,10 @@ def _log2(values: np.ndarray, pseudocount: float) -> np.ndarray:
 
 
 def _stabilised(counts: Expression) -> Expression:
-    """The transform under which negative binomial counts have one variance; log2 for large counts."""
+    """Anscombe's transform, under which negative binomial counts have one variance. Large ones get their log2."""
     spread = dispersion(np.log2(counts.values + 1), counts.samples)
     note("variance_stabilised", f"Counts were variance-stabilised, at a dispersion of {spread:.3g}, to a log2 scale.")
-    values = 2 * np.arcsinh(np.sqrt(spread * counts.values)) / np.log(2) - np.log2(4 * spread)
+    values = 2 * np.arcsinh(np.sqrt(spread * (counts.values + 3 / 8))) / np.log(2) - np.log2(4 * spread)
     return replace(counts, values=values, scale="log")
 
 
@@ -117,7 +117,7 @@ def dispersion(logs: np.ndarray, samples: pl.DataFrame) -> float:
 
     It comes from differences between replicates, or between neighbours in time where there are none.
     """
-    order = samples.with_row_index("column").sort(series_column(samples), "time", maintain_order=True)["column"]
+    order = samples.with_row_index("column").sort(series_column(samples), "time", "sample")["column"]
     first, second = order.to_numpy()[:-1], order.to_numpy()[1:]
     points = point_numbers(samples)
     if (replicates := points[first] == points[second]).any():

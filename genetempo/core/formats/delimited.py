@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, islice
+from statistics import fmean
 
 import numpy as np
 import polars as pl
@@ -36,6 +37,10 @@ class TextGrid(Grid):
             lines = (line for line in islice(text, MOST_COMMENTS) if line.strip())
             plain = (line for line in lines if not line.lstrip('"').startswith(COMMENT_MARKS))
             self.separator = separator or _sniff([line[:20_000] for line in islice(plain, _SNIFFED_LINES)])
+
+    def guess_rows(self) -> int:
+        length = fmean(len("".join(row.cells)) + len(row.cells) for row in self.head[-50:])
+        return int(1.1 * self.file.path.stat().st_size / length)
 
     def rows(self) -> Iterator[Row]:
         with self.file.text() as text:

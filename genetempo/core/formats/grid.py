@@ -56,6 +56,10 @@ class Grid(ABC):
     def suffix(self) -> str:
         return suffix(self.name)
 
+    def guess_rows(self) -> int:
+        """About how many rows there are, where that can be told without reading them."""
+        return 0
+
     @abstractmethod
     def rows(self) -> Iterator[Row]:
         """Every row that holds something, its cells trimmed. Rows may differ in length."""

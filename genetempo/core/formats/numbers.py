@@ -45,7 +45,7 @@ class Numerals:
     def parse(self, columns: Sequence[pl.Series], lines: pl.Series, names: Sequence[str]) -> np.ndarray:
         """A row per line and a column per series. NaN is missing; text is refused."""
         if columns and not any(column.dtype == pl.String for column in columns):
-            return pl.DataFrame(columns).to_numpy(order="c")
+            return pl.DataFrame(columns).to_numpy()
         values = np.empty((len(columns), len(lines)))
         texts = [at for at, column in enumerate(columns) if column.dtype == pl.String]
         for at in set(range(len(columns))) - set(texts):

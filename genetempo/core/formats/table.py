@@ -118,8 +118,9 @@ class Table:
         first_cells = [row.cell(at) for row in self.sample for at in numbers[:20]]
         numerals, names = Numerals(self.grid, first_cells), [self.names[at] for at in numbers]
         frames = [pl.DataFrame(schema={"line": pl.Int64} | {str(at): pl.String for at in text})]
-        # It grows in place, so it is never in memory twice. NumPy asks for huge pages only if it starts large.
-        values, done = np.empty((2**20 // (len(numbers) + 1), len(numbers))), 0
+        # Beyond the guess it grows in place, so it is never in memory twice.
+        rows = min(self.grid.guess_rows(), self.grid.limits.max_cells // (len(numbers) + 1))
+        values, done = np.empty((rows, len(numbers))), 0
         for block in self._blocks(set(numbers) - set(text) if numerals.are_plain else set()):
             columns = block.get_columns()
             frames.append(pl.DataFrame([columns[0], *(columns[at + 1] for at in text)]))

@@ -22,11 +22,11 @@ from genetempo.core.preparation.measurements import (
     Paired,
     Part,
     check_pairing,
-    ranking,
     response_shapes,
 )
 from genetempo.core.preparation.moderated import Tested
 from genetempo.core.preparation.profiles import interpolate, point_means, require_times, time_points
+from genetempo.core.preparation.ranking import ranking
 
 _CONTROL_NAMES = ("control", "ctrl", "mock", "untreated", "vehicle", "dmso", "wt", "wildtype", "wild type", "wild_type")
 _SAME_SHAPE = 0.8

@@ -6,8 +6,10 @@ import polars as pl
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression
+from genetempo.core.sharded import blocks
 
 _SWEEPS = 30
+_BLOCK_GENES = 256
 
 
 def series_column(samples: pl.DataFrame) -> str:
@@ -77,14 +79,20 @@ def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def offsets(values: np.ndarray, subjects: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Genes x samples: how far each sample's subject lies from the others, in the fit `point + subject`."""
-    shifts = np.zeros(values.shape)
-    unsettled = np.arange(len(values))
-    for _ in range(_SWEEPS):  # one sweep is exact if every subject has every point; gaps take a few more
-        rows, before = values[unsettled], shifts[unsettled]
-        fitted = group_means(rows - before, points)[:, points]
-        shifts[unsettled] = after = np.nan_to_num(group_means(rows - fitted, subjects))[:, subjects]
-        unsettled = unsettled[np.abs(after - before).max(axis=1) > 1e-4]
-    return shifts
+    by_subject, by_point = membership(subjects), membership(points)
+    shifts = np.zeros((len(values), by_subject.shape[1]))
+    for block in blocks(len(values), _BLOCK_GENES):
+        present = 1.0 - np.isnan(values[block])
+        rest = np.where(present, values[block], 0)
+        visits, replicates = np.maximum(present @ by_subject, 1), np.maximum(present @ by_point, 1)
+        for _ in range(_SWEEPS):  # one sweep is exact if every subject has every point; gaps take a few more
+            rest -= (rest @ by_point / replicates).take(points, axis=1) * present
+            step = rest @ by_subject / visits
+            rest -= step.take(subjects, axis=1) * present
+            shifts[block] += step
+            if np.abs(step).max() < 1e-4:
+                break
+    return shifts.take(subjects, axis=1)
 
 
 def replicate_means(expression: Expression) -> np.ndarray:

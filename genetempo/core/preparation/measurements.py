@@ -1,4 +1,4 @@
-"""What the tests of time and of conditions share: the values and weights they fit, their shapes and their table."""
+"""What the tests of time and of conditions share: the values and weights they fit, and the choice of a model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,14 +9,13 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.errors import InputError
-from genetempo.core.fdr import benjamini_hochberg
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression
 from genetempo.core.preparation.effects import Design, Effects
 from genetempo.core.preparation.groups import group_means, pairing_column
 from genetempo.core.preparation.moderated import Tested, moderated_f
 from genetempo.core.preparation.spline import Spline
-from genetempo.core.preparation.standard import dispersion, keep_genes, noted_rows, standard_preparation
+from genetempo.core.preparation.standard import dispersion, keep_genes, standard_preparation
 from genetempo.core.sharded import blocks
 
 MOST_SHAPES = 16
@@ -66,7 +65,6 @@ class Measurements:
         logs = keep_genes(logs, varies, "constant_genes_left_out", "for not changing", "Check the matrix.")
         if factors is None:
             return cls(logs, None, 0)
-        note("counts_weighted", "In the test, each count was weighted by its expected precision.")
         return cls(logs, factors["size_factor"].to_numpy(), dispersion(logs.values, logs.samples))
 
     def fit(self, model: Model, rows: np.ndarray | None = None) -> Effects:
@@ -82,6 +80,7 @@ class Measurements:
         logs, design = values.take(part.columns, axis=1), part.design
         if self.size_factors is None:
             return design.fit(logs)
+        note("counts_weighted", "In the test, each count was weighted by its expected precision.")
         # Weights come from the null model's means. The full model's would favour whatever noise it had fitted.
         expected = np.zeros(logs.shape)
         for groups in part.means_by:
@@ -182,14 +181,3 @@ def response_shapes(sample_times: np.ndarray) -> np.ndarray:
     times, which, replicates = np.unique(sample_times, return_inverse=True, return_counts=True)
     axis = np.r_[0, np.sqrt(np.diff(times)).cumsum()]
     return Spline.over(axis, replicates).shapes[which, 1 : MOST_SHAPES + 1]
-
-
-def ranking(expression: Expression, tested: Tested) -> pl.DataFrame:
-    """`row`, `gene`, `gene_name` if known, `statistic`, `p` and `p_adj`, the strongest evidence first."""
-    reason, fix = "for having too few values to test", "Check for empty samples."
-    rows = noted_rows(expression.genes, ~np.isnan(tested.p), "untestable_genes_left_out", reason, fix)
-    names = expression.gene_info.select(pl.selectors.by_name("gene_name", require_all=False))
-    columns = {"row": rows, "gene": expression.genes[rows], **{name.name: name[rows] for name in names}}
-    p = tested.p[rows]
-    table = pl.DataFrame(columns | {"statistic": tested.statistic[rows], "p": p, "p_adj": benjamini_hochberg(p)})
-    return table.sort("p", "statistic", "gene", descending=[False, True, False])

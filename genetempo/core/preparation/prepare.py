@@ -171,4 +171,4 @@ def _combined(expression: Expression, how: str) -> Expression:
         values = np.column_stack([row_quantiles(expression.values[:, columns], 0.5)[0] for columns in groups])
     message = f"Samples of the same condition and time were replaced by the {how} of the values present"
     note("replicates_combined", f"{message}: {len(points)} samples give {len(groups)} points.")
-    return replace(expression, values=values, samples=point_samples(expression.samples, groups))
+    return replace(expression, values=values, samples=point_samples(expression, groups))

@@ -8,11 +8,7 @@ import polars as pl
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression
-from genetempo.core.preparation.groups import (
-    point_numbers,
-    replicate_means,
-    series_column,
-)
+from genetempo.core.preparation.groups import point_numbers, replicate_means, series_column
 from genetempo.core.preparation.standard import noted_rows, standard_preparation
 
 MOST_MISSING = 0.25
@@ -109,15 +105,17 @@ def point_means(expression: Expression, points: pl.DataFrame) -> np.ndarray:
     return replicate_means(expression).take(point_numbers(expression.samples)[firsts], axis=1)
 
 
-def point_samples(samples: pl.DataFrame, groups: list[list[int]]) -> pl.DataFrame:
-    """The sample sheet after combining each group of replicates: it keeps what they have in common."""
-    members = samples[[column for columns in groups for column in columns]]
-    numbers = pl.Series(np.arange(len(groups)).repeat([len(columns) for columns in groups])).alias("_point")
-    common = pl.when(pl.all().n_unique() == 1).then(pl.all().first())
-    combined = members.insert_column(0, numbers).group_by(numbers.name, maintain_order=True).agg(common.name.keep())
-    time = pl.col("time").cast(pl.String).str.strip_suffix(".0")
-    name = pl.concat_str(series_column(samples), "t" + time, separator="_", ignore_nulls=True)
-    return combined.drop(numbers.name).with_columns(sample=pl.coalesce("sample", name))
+def point_samples(expression: Expression, groups: list[list[int]]) -> pl.DataFrame:
+    """The sample sheet after combining each group of replicates: what they have in common, and a name like wt_2h."""
+    members = expression.samples[[column for columns in groups for column in columns]]
+    if len(members) == len(groups):
+        return members
+    numbers = pl.Series("_point", np.arange(len(groups)).repeat([len(columns) for columns in groups]))
+    common = pl.when(pl.all().n_unique() == 1).then(pl.all().first()).name.keep()
+    combined = members.with_columns(numbers).group_by("_point", maintain_order=True).agg(common).drop("_point")
+    unit = expression.time_unit
+    times = pl.Series([f"{time:.10g}{unit}" if unit else f"t{time:.10g}" for time in combined["time"]])
+    return combined.with_columns(sample=pl.concat_str(series_column(members), times, separator="_", ignore_nulls=True))
 
 
 def _average(expression: Expression, points: pl.DataFrame) -> np.ndarray:

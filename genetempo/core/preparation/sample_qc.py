@@ -141,10 +141,19 @@ def _peers(samples: pl.DataFrame) -> np.ndarray:
     return peers
 
 
+def _levelled(values: np.ndarray, samples: pl.DataFrame) -> np.ndarray:
+    """Take out the subjects' or replicates' own levels, if those are much of what sets replicates apart."""
+    if not (subjects := followed_subjects(samples)):
+        return values
+    points = point_numbers(samples)
+    shifts = offsets(values, group_numbers(samples, *subjects), points)
+    scatter = values - group_means(values, points)[:, points]
+    return values - shifts if np.sum(shifts**2) > np.sum(scatter**2) / 3 else values
+
+
 def _misfits(varied: np.ndarray, samples: pl.DataFrame) -> pl.DataFrame:
     """`distance` to the nearest peer, as a multiple of the usual one, and the sample it was likely swapped with."""
-    if subjects := followed_subjects(samples):  # people, and batches, may differ more than times do
-        varied = varied - offsets(varied, group_numbers(samples, *subjects), point_numbers(samples))
+    varied = _levelled(varied, samples)
     peers, replicates = _peers(samples), _are_replicates(samples).sum(axis=1)
     # The most variable genes include the noisiest, which would drown the rest: measure each in units of its noise.
     first, second = np.nonzero(peers)

@@ -14,17 +14,10 @@ from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression, Table
 from genetempo.core.preparation.effects import Design
 from genetempo.core.preparation.groups import group_numbers, mostly_spans, point_numbers
-from genetempo.core.preparation.measurements import (
-    Measurements,
-    Model,
-    Paired,
-    Part,
-    check_pairing,
-    ranking,
-    response_shapes,
-)
+from genetempo.core.preparation.measurements import Measurements, Model, Paired, Part, check_pairing, response_shapes
 from genetempo.core.preparation.moderated import Tested, weighted_f
 from genetempo.core.preparation.profiles import interpolate, point_means, point_samples, series_slices, time_points
+from genetempo.core.preparation.ranking import ranking
 from genetempo.core.preparation.spline import Spline
 
 DEFAULT_FDR = 0.05
@@ -97,7 +90,7 @@ def select_genes(
     if kept is not None and curves == "smoothed":
         df = ", ".join(f"{one.spline.kept(one.penalty).sum():.1f}" for one in series)
         note("smoothed", f"Values are smoothing splines ({df} degrees of freedom), through replicates and over gaps.")
-        kept = replace(kept, values=smoothed[rows], samples=point_samples(logs.samples, points["columns"].to_list()))
+        kept = replace(kept, values=smoothed[rows], samples=point_samples(logs, points["columns"].to_list()))
     return SelectedGenes(kept, Table(table.drop("row")))
 
 

@@ -1,0 +1,20 @@
+"""The table that a test of every gene returns."""
+
+import numpy as np
+import polars as pl
+
+from genetempo.core.fdr import benjamini_hochberg
+from genetempo.core.kinds import Expression
+from genetempo.core.preparation.moderated import Tested
+from genetempo.core.preparation.standard import noted_rows
+
+
+def ranking(expression: Expression, tested: Tested) -> pl.DataFrame:
+    """`row`, `gene`, `gene_name` if known, `statistic`, `p` and `p_adj`, the strongest evidence first."""
+    reason, fix = "for having too few values to test", "Check for empty samples."
+    rows = noted_rows(expression.genes, ~np.isnan(tested.p), "untestable_genes_left_out", reason, fix)
+    names = expression.gene_info.select(pl.selectors.by_name("gene_name", require_all=False))
+    columns = {"row": rows, "gene": expression.genes[rows], **{name.name: name[rows] for name in names}}
+    p = tested.p[rows]
+    table = pl.DataFrame(columns | {"statistic": tested.statistic[rows], "p": p, "p_adj": benjamini_hochberg(p)})
+    return table.sort("p", "statistic", "gene", descending=[False, True, False])

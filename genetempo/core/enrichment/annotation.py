@@ -66,7 +66,7 @@ class Annotation:
         sets, offsets = self.sets, modules.offsets[first : stop + 1]
         set_sizes, module_sizes = sets.sizes, np.diff(offsets)
         overlaps = _count_overlaps(offsets, modules.members, *by_gene, len(sets))
-        evidence = evidence_table(overlaps, set_sizes, module_sizes, self.factorials)
+        evidence = evidence_table(overlaps, set_sizes, np.argsort(set_sizes), module_sizes, self.factorials)
         module, term = np.nonzero((evidence >= -np.log10(max_p)) & (overlaps > 0))
         order = np.lexsort((-evidence[module, term], module))
         module, term = module[order], term[order]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genetempo.core.enrichment.annotation import Annotation
-from genetempo.core.enrichment.scan import BLOCK, evidence_ladders, pad_sets, scan, transpose_block
+from genetempo.core.enrichment.scan import BLOCK, evidence_ladders, index_type, pad_sets, scan, transpose_block
 from genetempo.core.sharded import Arrays, blocks, concatenate
 
 ALPHA = 0.05
@@ -57,7 +57,7 @@ class Calibration:
 
         # Unannotated genes may differ from the rest, so where they are few they stay unannotated.
         shuffled = annotation.annotated if 2 * len(annotation.annotated) >= n_genes else np.arange(n_genes)
-        self._owners = np.tile(np.arange(n_genes + 1, dtype=np.uint32), (permutations + 1, 1))
+        self._owners = np.tile(np.arange(n_genes + 1, dtype=index_type(n_genes)), (permutations + 1, 1))
         self._owners[1:, shuffled] = rng.permuted(self._owners[1:, shuffled], axis=1)
 
         gene_keys = rng.integers(0, 2**64, n_genes, np.uint64)
@@ -71,7 +71,7 @@ class Calibration:
         found = np.zeros((part.stop - part.start, len(self._copies)))
         for rows in blocks(len(found), BLOCK):
             block, sizes = transpose_block(self._members[part][rows], self._n_genes), self._sizes[part][rows].copy()
-            ladders = evidence_ladders(self._sets.sizes, sizes[0], self._factorials)
+            ladders = evidence_ladders(self._sets.distinct_sizes, sizes[0], self._factorials)
             scan(block, sizes, self._sets, self._owners[0], ladders, self._factorials, self.bar, found[rows])
             for b, owners in enumerate(self._owners[1:]):
                 maxima[b] = scan(block, sizes, self._sets, owners, ladders, self._factorials, maxima[b], nowhere)

@@ -49,11 +49,10 @@ def evidence(overlap: int, set_size: int, module_size: int, factorials: np.ndarr
 
 @kernel
 def evidence_table(
-    overlaps: np.ndarray, set_sizes: np.ndarray, module_sizes: np.ndarray, factorials: np.ndarray
+    overlaps: np.ndarray, set_sizes: np.ndarray, by_size: np.ndarray, module_sizes: np.ndarray, factorials: np.ndarray
 ) -> np.ndarray:
-    """`evidence` for a modules x sets table of overlaps."""
+    """`evidence` for a modules x sets table of overlaps. `by_size` sorts the sets."""
     table = np.zeros(overlaps.shape)
-    by_size = np.argsort(set_sizes)
     # Sets of one size are tested together, and most of them share a few small overlaps.
     known = np.empty(len(factorials))
     known_for = np.full(len(factorials), -1)

@@ -27,6 +27,12 @@ class PaddedSets(NamedTuple):
     starts: np.ndarray
     genes: np.ndarray
     sizes: np.ndarray
+    distinct_sizes: np.ndarray
+
+
+def index_type(n_genes: int) -> type[np.unsignedinteger]:
+    """Narrow gene numbers leave more of the cache to the block."""
+    return np.uint16 if n_genes < 2**16 else np.uint32
 
 
 def pad_sets(offsets: np.ndarray, members: np.ndarray, chosen: np.ndarray, n_genes: int) -> PaddedSets:
@@ -34,15 +40,17 @@ def pad_sets(offsets: np.ndarray, members: np.ndarray, chosen: np.ndarray, n_gen
     sizes = np.diff(offsets)[chosen]
     starts = np.concatenate([[0], np.cumsum(sizes + -sizes % GROUP)])
     within = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    genes = np.full(starts[-1], n_genes, np.uint32)
+    genes = np.full(starts[-1], n_genes, index_type(n_genes))
     genes[np.repeat(starts[:-1], sizes) + within] = members[np.repeat(offsets[chosen], sizes) + within]
-    return PaddedSets(starts, genes, sizes)
+    return PaddedSets(starts, genes, sizes, np.unique(sizes))
 
 
 @kernel
 def transpose_block(members: np.ndarray, n_genes: int) -> np.ndarray:
     """Turn up to `BLOCK` rows of gene bits into a row of candidate bits per gene, plus the padding gene's."""
-    block = np.zeros((n_genes + 1, WORDS), np.uint64)
+    spare = np.zeros((n_genes + 2) * WORDS, np.uint64)
+    skip = -np.int64(spare.ctypes.data) % 64 // 8  # so that no row straddles two cache lines
+    block = spare[skip : skip + (n_genes + 1) * WORDS].reshape(n_genes + 1, WORDS)
     for candidate in range(len(members)):
         bit = np.uint64(1) << np.uint64(candidate & 63)
         for position in range(members.shape[1]):
@@ -54,12 +62,11 @@ def transpose_block(members: np.ndarray, n_genes: int) -> np.ndarray:
 
 
 @kernel
-def evidence_ladders(set_sizes: np.ndarray, smallest: int, factorials: np.ndarray) -> np.ndarray:
+def evidence_ladders(distinct: np.ndarray, smallest: int, factorials: np.ndarray) -> np.ndarray:
     """For each distinct set size, the most evidence that a block's candidates can have at each overlap.
 
     Rungs that were not computed are infinite.
     """
-    distinct = np.unique(set_sizes)
     ladders = np.full((len(distinct), distinct[-1] + 2), np.inf, np.float32)
     for row, size in enumerate(distinct):
         for overlap in range(min(size, smallest) + 1):
@@ -112,7 +119,7 @@ def scan(
     If `found` (candidates x sets) is not empty, it receives all evidence above `bar`.
     Otherwise the bar rises to the strongest evidence met, and is returned.
     """
-    starts, genes, set_sizes = sets
+    starts, genes, set_sizes, _ = sets
     high = np.empty((_PLANES, WORDS), np.uint64)
     passed = np.empty(WORDS, np.uint64)
     row, needed = -1, 1

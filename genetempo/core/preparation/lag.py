@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_SHIFTS = 30
+_SHIFTS = 24
 _LONGEST = 1 / 3  # of the time that both curves cover
 
 
@@ -24,7 +24,8 @@ def best_lag(first: np.ndarray, second: np.ndarray, times: np.ndarray) -> tuple[
         sizes = np.sqrt(np.einsum("tg,tg->g", a, a) * np.einsum("tg,tg->g", b, b))
         correlations = np.einsum("tg,tg->g", a, b) / (sizes + 1e-12)
         better = correlations > best + 1e-9  # of equally good shifts, as for two lines, the shortest stands
-        lags, best = np.where(better, shift, lags), np.where(better, correlations, best)
+        lags[better] = shift
+        best = np.fmax(best, correlations)
     return lags, best
 
 

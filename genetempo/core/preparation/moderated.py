@@ -57,11 +57,12 @@ def moderated_f(effects: Effects, orders: np.ndarray, levels: np.ndarray | None)
 def _signal(responders: Effects, expected: np.ndarray) -> np.ndarray:
     """The variance of each shape, beyond the noise, in a gene whose response is barely detectable."""
     used = ~np.isnan(responders.squares)
-    squares, df = np.nan_to_num(responders.squares), used.sum(axis=1) + responders.residual_df
+    squares, df = np.where(used, responders.squares, 0), used.sum(axis=1) + responders.residual_df
+    squares_per_gene = squares / np.maximum(used.sum(axis=0), 1)
     signal = prior = expected * _BORDERLINE_SIGNAL / expected.sum()
     for _ in range(10):
         variances = (squares @ (1 / (1 + signal)) + responders.residual) / df
-        signal = np.maximum((1 / variances) @ squares / np.maximum(used.sum(axis=0), 1) - 1, 1e-9)
+        signal = np.maximum((1 / variances) @ squares_per_gene - 1, 1e-9)
     # With few genes, or many shapes, the estimate follows the very noise that is about to be tested.
     trust = len(squares) / (len(squares) + _PRIOR_GENES + len(expected))
     return trust * signal * _BORDERLINE_SIGNAL / signal.sum() + (1 - trust) * prior

@@ -1,6 +1,7 @@
 """One complete, log-scale profile per gene: what most algorithms start from."""
 
 from dataclasses import dataclass
+from itertools import accumulate, groupby
 
 import numpy as np
 import polars as pl
@@ -33,7 +34,7 @@ class Profiles:
 
 
 def series_slices(points: pl.DataFrame) -> list[slice]:
-    ends = points["series"].rle().struct.field("len").cum_sum().to_list()
+    ends = list(accumulate(len(list(run)) for _, run in groupby(points["series"].to_list())))
     return [slice(first, stop) for first, stop in zip([0, *ends], ends, strict=False)]
 
 

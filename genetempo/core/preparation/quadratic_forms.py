@@ -4,6 +4,8 @@ import numpy as np
 
 from genetempo.core.compiled import kernel
 
+_STEP = 0.02  # of the log ratio
+
 
 def ratio_tail(
     ratios: np.ndarray, above: np.ndarray, below: np.ndarray, used: np.ndarray, df: np.ndarray
@@ -14,7 +16,17 @@ def ratio_tail(
     """
     from scipy.special import ndtr
 
-    return ndtr(-_normal_scores(ratios, above, below, used, df))
+    # Genes without missing values share one distribution, and a table of it serves them all.
+    scores, tabled = np.empty(len(ratios)), (df == df.max()) & (df > 0) & (ratios > 0)
+    tabled[np.flatnonzero(~used) // len(above)] = False
+    if len(logs := np.log(ratios[tabled])):
+        nodes = np.arange(np.floor(logs.min() / _STEP), logs.max() / _STEP + 1) * _STEP
+        complete = np.ones((len(nodes), len(above)), bool)
+        table = _normal_scores(np.exp(nodes), above, below, complete, np.full(len(nodes), df.max()))
+        scores[tabled] = np.interp(logs, nodes, table)
+    rest = np.flatnonzero(~tabled)
+    scores[rest] = _normal_scores(ratios[rest], above, below, used[rest], df[rest])
+    return ndtr(-scores)
 
 
 @kernel

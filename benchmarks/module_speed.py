@@ -73,9 +73,7 @@ def scaling(expression, gene_sets):
         )
         seconds = genetempo.ectdisa(course(values + rng.normal(0, 0.2, values.shape)), sets).seconds
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        print(
-            f"ectdisa, {len(values):,} genes, {len(sets.members):,} annotations: {seconds:.1f} s, peak so far {peak:.2f} GB"
-        )
+        print(f"ectdisa, {len(values):,} genes, {len(sets.members):,} annotations: {seconds:.1f} s, peak {peak:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -48,9 +48,7 @@ def main(folder):
                     "gene_sets": stack.upload("gene_sets", sets)["id"],
                 }
                 seconds = median_seconds(partial(stack.run, "ectdisa", ids), repeats)
-                print(
-                    f"{name}, {mode}: upload {upload:.3f} s, job {seconds:.3f} s, which is {seconds - library[name]:+.3f} s"
-                )
+                print(f"{name}, {mode}: upload {upload:.3f} s, job {seconds:.3f} s ({seconds - library[name]:+.3f} s)")
 
 
 if __name__ == "__main__":

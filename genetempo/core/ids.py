@@ -1,5 +1,7 @@
 """The one place where gene ids from two sources are matched."""
 
+from itertools import repeat
+
 import numpy as np
 import polars as pl
 
@@ -22,9 +24,8 @@ def match_ids(ids: pl.Series, reference: pl.Series) -> np.ndarray:
 
 
 def _positions(ids: pl.Series, reference: pl.Series) -> np.ndarray:
-    known = reference.to_frame("id").with_row_index().unique("id", keep="first")
-    joined = ids.to_frame("id").join(known, on="id", how="left", maintain_order="left")
-    return joined["index"].cast(pl.Int64).fill_null(-1).to_numpy()
+    first = dict(zip(reversed(reference.to_list()), range(len(reference) - 1, -1, -1), strict=True))
+    return np.fromiter(map(first.get, ids.to_list(), repeat(-1)), np.int64, len(ids))
 
 
 def match_or_refuse(

@@ -1,8 +1,10 @@
 """Bulk data, addressed by SHA-256, in a folder or an object store."""
 
 import os
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from obstore.exceptions import BaseError
@@ -26,14 +28,15 @@ class BlobStore:
         except (BaseError, OSError, ValueError) as fault:
             message = f"The blob store {url} cannot be opened: {str(fault).splitlines()[0]}. Check GENETEMPO_STORE_URL."
             raise InputError("invalid_setting", message) from None
+        self._folder = self._store.prefix if isinstance(self._store, LocalStore) else None
 
     def put(self, file: IO[bytes], job_id: str | None = None) -> Blob:
         digest, size = sha256(file), file.seek(0, os.SEEK_END)
         file.seek(0)
         key = _key(digest, job_id)
         self._store.put(key, file)
-        if job_id is None and isinstance(self._store, LocalStore) and self._store.prefix:
-            with (self._store.prefix / key).open("r+b") as written:
+        if job_id is None and self._folder:
+            with (self._folder / key).open("r+b") as written:
                 os.fsync(written.fileno())  # a row will point here, and rows survive a power cut
         return Blob(digest, size)
 
@@ -43,23 +46,26 @@ class BlobStore:
             write(file)
             return self.put(file, job_id)
 
-    def copy(self, digest: str, file: IO[bytes], job_id: str | None = None) -> IO[bytes]:
-        """Fill an empty `file` with a blob, and rewind it."""
-        for chunk in self._store.get(_key(digest, job_id)):
-            file.write(chunk)
+    def open(self, digest: str, job_id: str | None = None) -> IO[bytes]:
+        key = _key(digest, job_id)
+        file = (self._folder / key).open("rb") if self._folder else scratch_file()
+        if not self._folder:
+            file.writelines(self._store.get(key))
         if sha256(file) != digest:
+            file.close()
             raise OSError(f"The stored blob {digest} is damaged.")
         return file
 
-    def open(self, digest: str, job_id: str | None = None) -> IO[bytes]:
-        return self.copy(digest, scratch_file(), job_id)
+    def save(self, digest: str, path: Path) -> None:
+        with self.open(digest) as blob, path.open("wb") as copy:
+            shutil.copyfileobj(blob, copy, 1 << 20)
 
     def discard_shards(self, job_id: str) -> None:
         folder = f"shards/{job_id}"
         with suppress(BaseError, OSError):  # another worker may be doing the same
             self._store.delete([entry["path"] for entry in self._store.list(folder).collect()])
-            if isinstance(self._store, LocalStore) and self._store.prefix:
-                (self._store.prefix / folder).rmdir()
+            if self._folder:
+                (self._folder / folder).rmdir()
 
 
 def _key(digest: str, job_id: str | None) -> str:

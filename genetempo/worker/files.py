@@ -84,8 +84,7 @@ class Files:
     def _source(self, file: Original | Arrival, spare: Path) -> Source:
         if isinstance(file, Arrival):
             return Source(file.path, file.name)
-        with spare.open("w+b") as copy:
-            self._blobs.copy(file.digest, copy)
+        self._blobs.save(file.digest, spare)
         return Source(spare, file.name)
 
     def _keep(self, file: Original | Arrival) -> Original:
@@ -95,11 +94,10 @@ class Files:
             return Original(role=file.role, name=file.name, digest=self._blobs.put(content).digest)
 
     def export(self, task: Export) -> None:
-        with task.path.open("w+b") as file:
-            if task.format == "gt":
-                self._blobs.copy(task.digest, file)
-            else:
-                write(load(self._blobs, task.digest), file, task.format)
+        if task.format == "gt":
+            self._blobs.save(task.digest, task.path)
+        else:
+            write(load(self._blobs, task.digest), task.path, task.format)
 
     def rows(self, task: ReadRows) -> dict[str, Any]:
         frame = filter_rows(self._frame(task.digest), task.where)

@@ -5,6 +5,7 @@ from sqlalchemy import text
 
 from genetempo import InputError
 from genetempo.services import jobs, queue
+from genetempo.services.blobs import BlobStore
 from genetempo.services.models import Base
 from genetempo.services.service import Service
 from genetempo.services.settings import Settings
@@ -61,3 +62,13 @@ def test_a_damaged_blob_is_noticed(service, tmp_path):
     next(tmp_path.rglob(digest)).write_bytes(b"date")
     with pytest.raises(OSError, match="damaged"):
         service.blobs.open(digest)
+
+
+def test_a_store_that_is_no_folder_keeps_and_discards_blobs():
+    blobs = BlobStore("memory:///")
+    kept, shard = (blobs.build(lambda file: file.write(b"data"), job_id).digest for job_id in (None, "job"))
+    assert blobs.open(shard, "job").read() == b"data"
+    blobs.discard_shards("job")
+    assert blobs.open(kept).read() == b"data"
+    with pytest.raises(FileNotFoundError):
+        blobs.open(shard, "job")

@@ -151,6 +151,9 @@ class _BlockParser:
         """Polars pads one without a word, so look at each row that ends in a missing value."""
         if not (last := frame[str(self.width - 1)]).has_nulls():
             return False
+        separators = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self.separator))
+        if separators == len(frame) * (self.width - 1) and not any(mark in block for mark in (b'"', b"#", b"!", b"`")):
+            return False
         suspects = pl.read_lines(block).to_series().filter(last.is_null())
         suspects = suspects.filter(suspects.str.strip_chars() != "")
         cells = suspects.str.replace_all(_QUOTED.pattern, "").str.count_matches(self.grid.separator, literal=True) + 1

@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 
 import genetempo
 from genetempo.api import datasets, health, jobs, problems
-from genetempo.api.context import Running
+from genetempo.api.context import Running, refuse_unknown_fields
 from genetempo.api.guard import MAX_JSON_BYTES, Guard, is_loopback
 from genetempo.core.errors import InputError
 from genetempo.services.settings import Settings
@@ -53,7 +53,10 @@ def create_app(running: Running) -> FastAPI:
         (jobs.router, MAX_JSON_BYTES),
     ):
         app.include_router(
-            router, dependencies=[key], responses=problems.documented(400, 401, 403), max_body_size=limit
+            router,
+            dependencies=[key, Depends(refuse_unknown_fields)],
+            responses=problems.documented(400, 401, 403),
+            max_body_size=limit,
         )
     app.include_router(health.router)
     return app

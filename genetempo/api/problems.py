@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from genetempo.core.catalogue import CATALOGUE
 from genetempo.core.errors import InputError, clip
-from genetempo.services.database import OUTAGES
+from genetempo.services.database import OUTAGES, cause
 from genetempo.services.errors import ConflictError, NotFoundError
 
 MEDIA_TYPE = "application/problem+json"
@@ -74,7 +74,7 @@ def install(app: FastAPI) -> None:
         )
 
     def unavailable(_: Request, error: Exception) -> Response:
-        log.warning("The database is unavailable: %s", getattr(error, "orig", error))
+        log.warning("The database is unavailable: %s", cause(error))
         return problem(503, "database_unavailable", "The database is unavailable. Try again.", {"Retry-After": "5"})
 
     for outage in OUTAGES:
@@ -94,6 +94,8 @@ def _explain(fault: Mapping[str, Any]) -> tuple[str, FieldError]:
     place: Sequence[Any] = fault["loc"][1:]
     if fault["type"] == "json_invalid":
         return "invalid_json", _field_error(f"The body is not valid JSON, from character {place[0]} on.", "")
+    if isinstance(fault.get("input"), bytes):
+        return "invalid_json", _field_error("Send the body with the header Content-Type: application/json.", "")
     if fault["type"].startswith("union_tag"):
         return "unknown_algorithm", _field_error(f"Set algorithm to one of: {', '.join(CATALOGUE)}.", "/algorithm")
     if place and place[0] in CATALOGUE:  # the union's tag is no part of the body

@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 
 from anyio import to_thread
+from sqlalchemy.exc import SQLAlchemyError
 
 from genetempo.services import jobs
-from genetempo.services.database import OUTAGES
 from genetempo.services.service import Service
 
 _QUICKEST, _SLOWEST = 0.004, 0.1
@@ -45,7 +45,7 @@ class Watcher:
             await asyncio.sleep(_QUICKEST)
             self._arrived.clear()
             asked = dict(self._waiting)
-            with suppress(*OUTAGES):
+            with suppress(SQLAlchemyError):  # the waiters stay, and the next round asks again
                 running = await to_thread.run_sync(jobs.unfinished, self._service, set(asked.values()))
                 for ended, job_id in asked.items():
                     if job_id not in running:

@@ -76,6 +76,8 @@ def inspect(
     given = {role: path for role, path in companions.items() if path is not None}
     data = FileInput(files, [kind], given, dict(map(split_option, option or []))).read()
     if out is not None:
+        if out.resolve() in {path.resolve() for path in (*files, *given.values())}:
+            raise InputError("file_in_use", f"Writing {out} would replace an input. Choose another --out.")
         genetempo.write(data, out)
     print(json.dumps(data.report, indent=2))
 
@@ -107,16 +109,16 @@ def worker() -> None:
 
 @app.command()
 def migrate() -> None:
-    """Create or upgrade the database's tables."""
+    """Set up or upgrade the database and the blob store."""
     from genetempo.services.service import Service
     from genetempo.services.settings import Settings
 
-    Service(Settings.load()).database.migrate()
+    Service(Settings.load()).migrate()
 
 
 @app.command()
 def check() -> None:
-    """Check that the database and the broker answer, as a worker needs."""
+    """Check the database, blob store and broker that a worker needs."""
     from genetempo.services.service import Service
     from genetempo.services.settings import Settings
     from genetempo.worker.cluster import Broker

@@ -13,14 +13,15 @@ from rich.table import Column, Table
 
 from genetempo.api.app import open_server
 from genetempo.cli.client import Client
-from genetempo.cli.output import save
+from genetempo.cli.output import prepare_folder, save
 from genetempo.cli.sources import FileInput
+from genetempo.core.catalogue import find
 from genetempo.data import YEAST_COURSE, YEAST_GO
 from genetempo.services.settings import Settings
 
 
 def run_demo(out: Path) -> None:
-    out.mkdir(parents=True, exist_ok=True)
+    prepare_folder(out, find("ectdisa"))
     console = Console(markup=False, highlight=False)
     with _own_service() as url, Client(url, use_proxy=False) as client:
         console.print(f"Started the service on {url}")
@@ -63,7 +64,7 @@ def _table(summary: pl.DataFrame, width: int) -> Table:
         "Module",
         Column("Genes", justify="right"),
         Column("Minutes", no_wrap=True),
-        Column("Best term", no_wrap=True, max_width=max(20, width - 48)),
+        Column("Best term", no_wrap=True, max_width=max(20, width - 52)),
         Column("p", justify="right", no_wrap=True),
         Column("p_adj", justify="right"),
         box=box.SIMPLE_HEAD,

@@ -3,15 +3,22 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import ValidationError
+
 from genetempo.cli.text import printable
+from genetempo.core.algorithm import Algorithm
+from genetempo.core.errors import InputError
 from genetempo.core.formats import write
 from genetempo.core.journal import Note
 from genetempo.core.kinds import Expression, Kind, SampleSheet
 from genetempo.core.result import Provenance
 from genetempo.core.sharded import Progress
+
+_SUFFIXES = (".tsv", ".samples.tsv", ".gt")
 
 
 class Outcome(NamedTuple):
@@ -19,8 +26,30 @@ class Outcome(NamedTuple):
     provenance: Provenance
 
 
+def prepare_folder(folder: Path, algorithm: Algorithm, inputs: Iterable[Path] = ()) -> None:
+    """Make the folder, before the work. Refuse one where saving would destroy an input or mix two analyses."""
+    folder.mkdir(parents=True, exist_ok=True)
+    targets = {(folder / f"{port.name}{suffix}").resolve() for port in algorithm.outputs for suffix in _SUFFIXES}
+    if endangered := [path for path in inputs if path.resolve() in targets]:
+        raise InputError("folder_in_use", f"An output would replace the input {endangered[0]}. Choose another --out.")
+    if (earlier := _earlier_run(folder)) and earlier.algorithm != algorithm.name:
+        raise InputError("folder_in_use", f"{folder} holds the results of {earlier.algorithm}. Choose another --out.")
+
+
+def _earlier_run(folder: Path) -> Provenance | None:
+    if not (path := folder / "provenance.json").exists():
+        return None
+    try:
+        return Provenance.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise InputError("folder_in_use", f"{path} is not genetempo's. Choose another --out.") from None
+
+
 def save(outcome: Outcome, folder: Path) -> list[Path]:
     """Write each output's flat table; beside it, what the table leaves out; and the provenance."""
+    if earlier := _earlier_run(folder):  # this run replaces it, and may have fewer outputs
+        for name, suffix in product(earlier.outputs.keys() - outcome.outputs.keys(), _SUFFIXES):
+            (folder / Path(name + suffix).name).unlink(missing_ok=True)
     files: dict[str, Kind] = {}
     for name, data in outcome.outputs.items():
         files[f"{name}.tsv"] = data

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
-from genetempo.cli.output import Outcome, progress_bar, save, show_notes
+from genetempo.cli.output import Outcome, prepare_folder, progress_bar, save, show_notes
 from genetempo.cli.sources import FileInput, split_option
 from genetempo.core.algorithm import Algorithm, Port
 from genetempo.core.errors import InputError
@@ -124,7 +124,8 @@ def _file_inputs(
 
 
 def _run(algorithm: Algorithm, files: dict[str, Any], params: dict[str, Any], out: Path, server: str | None) -> None:
-    out.mkdir(parents=True, exist_ok=True)  # fail now, not after the work
+    given = [source for value in files.values() for source in (value if isinstance(value, list) else [value])]
+    prepare_folder(out, algorithm, [path for source in given for path in (*source.paths, *source.companions.values())])
     if server is None:
         inputs = each_input(files, FileInput.read)
         for name, value in inputs.items():

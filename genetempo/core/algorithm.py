@@ -28,7 +28,7 @@ Request = SimpleNamespace
 class Cost(NamedTuple):
     """A rough forecast for one core."""
 
-    seconds: float
+    seconds: float | None  # None if unknown
     memory_bytes: float
 
 
@@ -88,7 +88,7 @@ class Algorithm:
             if a.kind is a.KEYWORD_ONLY
         }
         self.title = self.name.title().replace("_", "")
-        config = ConfigDict(extra="forbid", allow_inf_nan=False)
+        config = ConfigDict(extra="forbid", allow_inf_nan=False, str_max_length=100_000)
         self.params: type[BaseModel] = create_model(f"{self.title}Params", __config__=config, **fields)
 
         returned = hints["return"]
@@ -99,6 +99,10 @@ class Algorithm:
 
     def __repr__(self) -> str:
         return f"<algorithm {self.name}: {self.summary}>"
+
+    def __reduce__(self) -> str:
+        """Pickled by name, as functions are, so that a process pool can return results."""
+        return self.name
 
     def __call__(self, *inputs: Any, threads: int | None = None, **arguments: Any) -> Result:
         if len(inputs) > len(self.inputs):
@@ -117,6 +121,8 @@ class Algorithm:
     ) -> Result:
         """Check the request and run it here, on threads."""
         started = time.perf_counter()
+        if threads is not None and threads < 1:
+            raise InputError("invalid_parameter", f"threads must be 1 or more, not {threads}.")
         valid, _ = self.validate(each_input(inputs, self._describe), params)
         with journal() as written:
             outputs = self.name_outputs(run_plan(self.plan(inputs, valid), threads or available_threads(), report))
@@ -169,10 +175,10 @@ class Algorithm:
 
 
 def _in_proportion(request: Request) -> Cost:
-    """The cost of an algorithm that only passes over its inputs a few times."""
+    """Without an estimate of its own, an algorithm is taken to hold a few copies of its inputs."""
     given = (item for value in vars(request).values() for item in (value if isinstance(value, list) else [value]))
     cells = sum(item.cells for item in given if isinstance(item, Description))
-    return Cost(seconds=1e-7 * cells, memory_bytes=64 * cells)
+    return Cost(seconds=None, memory_bytes=40 * cells)
 
 
 def algorithm(

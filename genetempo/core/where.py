@@ -26,6 +26,8 @@ class Clause:
         if name not in frame.columns:
             raise _refusal(f"There is no column {clip(name)!r}. The columns are: {examples(frame.columns, 12)}.")
         column = frame[name]
+        if column.dtype == pl.Boolean and not set((text := text.lower()).split(",")) <= {"true", "false", ""}:
+            raise _refusal(f"{name} is true or false, not {clip(text)!r}.")
         return cls(column if column.dtype.is_numeric() else column.cast(pl.String), comparison, text)
 
     @property

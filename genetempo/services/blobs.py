@@ -40,7 +40,7 @@ class BlobStore:
                 os.fsync(written.fileno())  # a row will point here, and rows survive a power cut
         return Blob(digest, size)
 
-    def build(self, write: Callable[[IO[bytes]], None], job_id: str | None = None) -> Blob:
+    def build(self, write: Callable[[IO[bytes]], object], job_id: str | None = None) -> Blob:
         """Store what `write` writes."""
         with scratch_file() as file:
             write(file)

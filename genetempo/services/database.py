@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Double, Select, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session, sessionmaker
 from sqlalchemy.sql.functions import FunctionElement
@@ -14,10 +15,15 @@ from genetempo.core.errors import InputError
 from genetempo.services.models import Dataset, Job
 from genetempo.services.settings import Settings
 
-OUTAGES = (OperationalError, InterfaceError)
+OUTAGES = (OperationalError, InterfaceError, PoolTimeoutError)
 """The errors that mean the database cannot be used just now."""
 
 Listed = TypeVar("Listed", Dataset, Job)
+
+
+def cause(outage: Exception) -> str:
+    """One line, without the statement and its values."""
+    return str(getattr(outage, "orig", outage)).partition("\n")[0]
 
 
 class Now(FunctionElement[float]):
@@ -87,7 +93,7 @@ class Database:
                     step.revision for step in ScriptDirectory.from_config(_alembic_config(connection)).walk_revisions()
                 ]
         except OUTAGES as outage:
-            message = f"The database at {self.engine.url} cannot be opened: {str(outage.orig).splitlines()[0]}"
+            message = f"The database at {self.engine.url} cannot be opened: {cause(outage)}"
             raise InputError("database_unavailable", message) from None
         if current is not None and current not in known:
             raise InputError("newer_format", "This database was written by a newer genetempo. Upgrade to open it.")

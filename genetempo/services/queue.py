@@ -89,11 +89,13 @@ def release(service: Service, lease: Lease) -> None:
         session.execute(update(Unit).where(lease.fence).values(state="queued"))
 
 
-def finish(service: Service, lease: Lease, outcome: Outcome | Failure | None, seconds: float) -> bool:
+def finish(
+    service: Service, lease: Lease, outcome: Outcome | Failure | None, seconds: float, *also: ColumnElement[bool]
+) -> bool:
     """Commit a unit's outcome with all that follows from it; None is a crash. False if it was fenced out."""
     with service.database.write() as session:
         job = lock_job(session, lease.job_id)
-        unit = session.scalar(select(Unit).where(lease.fence).with_for_update())
+        unit = session.scalar(select(Unit).where(lease.fence, *also).with_for_update())
         if job is not None and unit is not None:
             job.compute_seconds += seconds
             match outcome:
@@ -118,7 +120,7 @@ def reap(service: Service, *, everything: bool = False) -> None:
     with service.database.read() as session:
         leases = [Lease(*row) for row in session.execute(select(Unit.job_id, Unit.id, Unit.attempt).where(lost))]
     for lease in leases:
-        finish(service, lease, None, 0.0)
+        finish(service, lease, None, 0.0, lost)  # unless it was renewed just now
 
 
 def count_queued(service: Service) -> int:

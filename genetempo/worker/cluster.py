@@ -66,7 +66,7 @@ class Broker:
         return self._app.connection_for_write(transport_options={"max_retries": 0, **_IMPATIENT})
 
     def start(self) -> None:
-        self._service.database.require_current()
+        self._service.require_migrated()
 
     def wake(self, queued: int) -> None:
         """Top the wake-ups up to the number of queued units. A failure is made good by the next sweep."""
@@ -92,7 +92,7 @@ class Broker:
 def run_worker(settings: Settings) -> None:
     """Run a Celery worker with one pool process, and so one runner, per thread."""
     app, service = _celery(settings), Service(settings)
-    service.database.require_current()
+    service.require_migrated()
     service.database.engine.dispose()  # connections must not cross the fork
     slot: dict[str, Any] = {}
 

@@ -6,7 +6,7 @@ import time
 from typing import Protocol
 
 from genetempo.services import queue
-from genetempo.services.database import OUTAGES
+from genetempo.services.database import OUTAGES, cause
 from genetempo.services.service import Service
 
 SWEEP_SECONDS = 1.0
@@ -56,7 +56,7 @@ class Dispatcher:
                 if queued := queue.count_queued(self._service):
                     self.workers.wake(queued)
             except OUTAGES as outage:
-                log.warning("The database is unavailable: %s", outage.orig)
+                log.warning("The database is unavailable: %s", cause(outage))
                 reap_from = time.monotonic() + lease
             except Exception:
                 log.exception("A sweep failed.")

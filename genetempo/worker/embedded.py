@@ -34,7 +34,7 @@ class Slots:
                     f"Another genetempo is serving {database.engine.url.database}. Stop it, or set GENETEMPO_DATA_DIR."
                 )
                 raise InputError("data_dir_in_use", message) from None
-        database.migrate()
+        self._service.migrate()
         if database.is_sqlite:
             queue.reap(self._service, everything=True)
         for runner in self._runners[:_WARM_SLOTS]:

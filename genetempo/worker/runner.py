@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy.exc import SQLAlchemyError
 
 from genetempo.services import queue
-from genetempo.services.database import OUTAGES
+from genetempo.services.database import OUTAGES, cause
 from genetempo.services.service import Service
 from genetempo.services.tasks import Failure, Outcome
 from genetempo.worker.process import AbandonedError, ComputeProcess, CrashedError
@@ -37,7 +37,7 @@ class Runner:
             on_claim()
             self._see_through(claim)
         except OUTAGES as outage:  # a unit in hand comes back when its lease ends
-            log.warning("The database is unavailable: %s", outage.orig)
+            log.warning("The database is unavailable: %s", cause(outage))
             return False
         self.process.start()  # if it was killed, its successor warms up now
         return True
@@ -80,7 +80,7 @@ class Runner:
                 queue.finish(self._service, lease, outcome, seconds)
                 return
             except OUTAGES as outage:
-                log.warning("%s waits for the database: %s", lease.job_id, outage.orig)
+                log.warning("%s waits for the database: %s", lease.job_id, cause(outage))
                 if self.stopping.wait(BEAT_SECONDS):
                     return
             except SQLAlchemyError:

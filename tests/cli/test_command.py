@@ -144,6 +144,20 @@ def test_bad_input_exits_2_with_one_message(command, monkeypatch, words, mention
     assert mention in errors.splitlines()[-1]
 
 
+def test_a_run_neither_replaces_its_input_nor_mixes_with_another(command, tmp_path):
+    assert command("run", "simulate_modules", "--out", "data")[0] == 0
+    original = (tmp_path / "data/expression.tsv").read_bytes()
+    assert "replace the input" in command("run", "prepare", "--expression", "data/expression.tsv", "--out", "data/.")[2]
+    assert "replace an input" in command("inspect", "data/expression.tsv", "--out", "data/expression.tsv")[2]
+    search = "run", "tdisa", "--expression", "data/expression.tsv", "--out"
+    assert "results of simulate_modules" in command(*search, "data")[2]
+    assert (tmp_path / "data/expression.tsv").read_bytes() == original
+    assert command(*search, "found", "--gene-sets", "data/gene_sets.tsv")[0] == 0
+    assert (tmp_path / "found/enrichment.tsv").exists()
+    assert command(*search, "found")[0] == 0
+    assert not (tmp_path / "found/enrichment.tsv").exists()
+
+
 def test_a_bad_setting_is_named(command, monkeypatch):
     monkeypatch.setenv("GENETEMPO_THREADS", "many")
     assert "GENETEMPO_THREADS" in command("run", "simulate_modules", "--out", ".")[2]

@@ -1,3 +1,4 @@
+import pickle
 import re
 import threading
 import time
@@ -89,6 +90,11 @@ def test_a_wrong_call_says_what_to_change(inputs, params, code, mention):
     with pytest.raises(InputError, match=mention) as refusal:
         share_of_total(*inputs, **params)
     assert refusal.value.code == code
+
+
+def test_a_result_can_come_back_from_a_process_pool():
+    result = genetempo.simulate_modules()
+    assert pickle.loads(pickle.dumps(result)).provenance == result.provenance
 
 
 def test_provenance_identifies_the_request_and_the_result():

@@ -58,7 +58,7 @@ def test_an_installation_runs_the_demo(repository, tmp_path, source):
 
     environment = clean_environment(database_url="postgresql://the-demo-must-ignore-this")
     printed = call(tmp_path / "env/bin/genetempo", "demo", cwd=tmp_path, env=environment | {"PYTHONPATH": ""})
-    assert re.search(r"M01 +\d+ +\d+ to \d+ +nucleolus", printed)
+    assert re.search(r"M01 +\d+ +\d+ to \d+ +nucleolus.* 0\.005", printed)
     summary = pl.read_csv(tmp_path / "genetempo-demo/module_summary.tsv", separator="\t")
     assert summary["significant"].sum() >= 30
 

@@ -63,6 +63,7 @@ def test_a_bad_file_is_refused_by_name_and_line_and_leaves_nothing(stack):
     problem = refusal(stack.post_files("expression", bad), 422, "not_a_number")
     assert problem["lines"] == [4]
     assert "mine.tsv" in problem["detail"]
+    assert "samples" in refusal(stack.post_files("expression", TINY, sample=SHEET), 422, "invalid_request")["detail"]
     refusal(stack.post_files("matrix", TINY), 422, "invalid_request")
     refusal(stack.post_files("expression", TINY, options="{"), 422, "invalid_option")
     refusal(stack.post_files("expression", TINY, options='{"limits": {}}'), 422, "invalid_option")
@@ -91,6 +92,7 @@ def test_odd_ids_and_names_are_stored_as_text(stack):
         ("/v1/datasets?gene=%00", {}, 400, "bad_request"),
         ("/v1/jobs/job_0?wait=5", {}, 404, "not_found"),
         ("/v1/jobs?limit=0", {}, 422, "invalid_request"),
+        ("/v1/jobs?status=failed", {}, 422, "invalid_request"),
         ("/v2", {}, 404, "not_found"),
     ],
 )

@@ -167,6 +167,7 @@ def test_a_job_that_is_plainly_wrong_is_refused_at_submission(stack, yeast_ids):
     [
         (b"{", "invalid_json"),
         (b"[]", "invalid_request"),
+        (b'{"algorithm": "misbehave", "params": {"how": "print", "folder": "\\ud800"}}', "invalid_parameter"),
         (b'{"algorithm": "simulate_modules", "params": {"n_genes": NaN}}', "invalid_parameter"),
         (b'{"algorithm": "simulate_modules", "params": {"mu": Infinity}}', "invalid_parameter"),
         (b'{"algorithm": "simulate_modules", "params": {"\\ud800": 1}}', "invalid_parameter"),
@@ -175,6 +176,13 @@ def test_a_job_that_is_plainly_wrong_is_refused_at_submission(stack, yeast_ids):
 )
 def test_odd_json_is_a_problem_not_a_crash(stack, body, code):
     refusal(stack.http.post("/v1/jobs", content=body, headers={"content-type": "application/json"}), 422, code)
+
+
+def test_a_body_without_its_type_is_told_so(stack):
+    assert (
+        "Content-Type"
+        in refusal(stack.http.post("/v1/jobs", content=b'{"algorithm": "isa"}'), 422, "invalid_json")["detail"]
+    )
 
 
 def test_deleting_respects_what_is_in_use(stack, signals):

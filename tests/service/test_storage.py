@@ -17,7 +17,7 @@ def service(database, tmp_path):
     service = Service(Settings(data_dir=tmp_path, database_url=database and database.new_database(), broker_url=None))
     with pytest.raises(InputError, match="genetempo migrate"):
         service.database.require_current()
-    service.database.migrate()
+    service.migrate()
     yield service
     service.database.engine.dispose()
 
@@ -32,6 +32,14 @@ def test_a_newer_database_is_left_alone(service):
         session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(InputError, match="newer"):
         service.database.migrate()
+
+
+def test_a_worker_with_a_store_of_its_own_is_refused(service, tmp_path):
+    service.require_migrated()
+    elsewhere = Service(service.settings.model_copy(update={"store_url": (tmp_path / "other").as_uri()}))
+    with pytest.raises(InputError, match="GENETEMPO_STORE_URL"):
+        elsewhere.require_migrated()
+    elsewhere.database.engine.dispose()
 
 
 def test_only_the_latest_attempt_can_write(service):

@@ -15,7 +15,9 @@ from genetempo.core.ids import match_or_refuse
 from genetempo.core.journal import note
 from genetempo.core.kinds import GeneSets
 
-MinSetSize = Annotated[int, Field(ge=1, description="Test only sets with at least this many genes in the background.")]
+MinSetSize = Annotated[
+    int, Field(ge=1, le=10**6, description="Test only sets with at least this many genes in the background.")
+]
 MIN_SET_SIZE = 5
 MAX_LISTED_P = 0.05
 

@@ -9,13 +9,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.scan import BLOCK, evidence_ladders, index_type, pad_sets, scan, transpose_block
+from genetempo.core.ids import match_ids
+from genetempo.core.kinds import Expression
 from genetempo.core.sharded import Arrays, blocks, concatenate
 
 ALPHA = 0.05
 _ROUNDING = 1e-9
+_LEVEL_STRATA, _SMALLEST_STRATUM = 10, 200
 
 
 class Hits(NamedTuple):
@@ -46,7 +50,13 @@ class Calibration:
     """The parts, their runner and their merge. Candidates are rows of gene bits, by rising size."""
 
     def __init__(
-        self, annotation: Annotation, members: np.ndarray, sizes: np.ndarray, permutations: int, seed: int
+        self,
+        annotation: Annotation,
+        members: np.ndarray,
+        sizes: np.ndarray,
+        permutations: int,
+        seed: int,
+        levels: np.ndarray | None = None,
     ) -> None:
         sets, rng = annotation.sets, np.random.default_rng([seed, 1])
         self._members, self._sizes, self._factorials = members, sizes, annotation.factorials
@@ -55,10 +65,9 @@ class Calibration:
         """Bonferroni's bar for one candidate: weaker evidence adds nothing to a score."""
         self.parts = blocks(len(sizes), 2 * BLOCK) or [slice(0, 0)]
 
-        # Unannotated genes may differ from the rest, so where they are few they stay unannotated.
-        shuffled = annotation.annotated if 2 * len(annotation.annotated) >= n_genes else np.arange(n_genes)
         self._owners = np.tile(np.arange(n_genes + 1, dtype=index_type(n_genes)), (permutations + 1, 1))
-        self._owners[1:, shuffled] = rng.permuted(self._owners[1:, shuffled], axis=1)
+        for alike in _exchangeable(annotation, levels):
+            self._owners[1:, alike] = rng.permuted(self._owners[1:, alike], axis=1)
 
         gene_keys = rng.integers(0, 2**64, n_genes, np.uint64)
         set_keys = np.add.reduceat(gene_keys[sets.members], sets.offsets[:-1])
@@ -88,3 +97,26 @@ class Calibration:
         offsets = np.concatenate([[0], np.cumsum(joined["counts"])])
         hits = Hits(offsets, joined["sets"], joined["evidence"], self._copies)
         return hits, Null(np.sort(joined["maxima"].max(axis=0)))
+
+
+def expression_levels(expression: Expression, genes: pl.Series) -> np.ndarray | None:
+    """Each gene's mean. None for ratios, and wherever the means say more about responses than about abundance."""
+    if expression.scale == "log_ratio":
+        return None
+    values = expression.values[match_ids(genes, expression.genes)]
+    means = np.nanmean(values, axis=1)
+    return means if expression.scale != "log" or means.var() > np.nanvar(values, axis=1).mean() else None
+
+
+def _exchangeable(annotation: Annotation, levels: np.ndarray | None) -> list[np.ndarray]:
+    """The groups of genes within which annotations are shuffled.
+
+    Unannotated genes may differ from the rest, so they are left out if they are the fewer. Among a small collection's
+    own genes, any real module would be large by chance; there, genes trade annotations with others of their abundance.
+    """
+    n_genes = len(annotation.sets.genes)
+    if 2 * len(annotation.annotated) >= n_genes:
+        return [annotation.annotated]
+    if levels is None:
+        return [np.arange(n_genes)]
+    return np.array_split(np.argsort(levels, kind="stable"), np.clip(n_genes // _SMALLEST_STRATUM, 1, _LEVEL_STRATA))

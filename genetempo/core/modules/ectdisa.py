@@ -10,12 +10,20 @@ from pydantic import BeforeValidator, Field
 
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
 from genetempo.core.enrichment.annotation import MAX_LISTED_P, MIN_SET_SIZE, Annotation, MinSetSize, with_p_adj
-from genetempo.core.enrichment.calibration import ALPHA, Calibration, Null
+from genetempo.core.enrichment.calibration import ALPHA, Calibration, Null, expression_levels
 from genetempo.core.errors import InputError, count
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression, GeneSets, Modules, Table
-from genetempo.core.modules import search as s
-from genetempo.core.modules.selection import best_per_seed, enrichment_scores, merge_similar, select_greedily
+from genetempo.core.modules import parameters as p
+from genetempo.core.modules.assembly import as_modules, capped
+from genetempo.core.modules.search import Candidates, Search
+from genetempo.core.modules.selection import (
+    best_per_seed,
+    enrichment_scores,
+    merge_similar,
+    select_greedily,
+    without_superseded,
+)
 from genetempo.core.modules.summary import summarise
 from genetempo.core.sharded import Arrays, Sharded
 
@@ -67,7 +75,7 @@ class TunedModules(NamedTuple):
 
 
 def _check(request: Request) -> None:
-    s.check_course(request)
+    p.check_course(request)
     if 0 < request.permutations < 19:
         message = f"With {request.permutations} permutations p_adj cannot reach {ALPHA}. Use 19 or more, or 0 for none."
         raise InputError("invalid_parameter", message, pointer="/params/permutations")
@@ -76,10 +84,10 @@ def _check(request: Request) -> None:
 def _cost(request: Request) -> Cost:
     usual = _OPEN[request.procedure]
     points = len(request.tau_time or usual["tau_time"]) * len(request.tau_gene or usual["tau_gene"])
-    search = s.search_cost(request, points, rounds=_DEFAULT_ROUNDS if request.procedure == "default" else 10)
+    search = p.search_cost(request, points, rounds=_DEFAULT_ROUNDS if request.procedure == "default" else 10)
     n_genes, (n_sets, annotated_genes) = request.expression.shape[0], request.gene_sets.shape
     memberships = request.gene_sets.memberships * min(1, n_genes / max(1, annotated_genes)) + 20 * n_sets
-    candidates = 0.6 * s.likely_seeds(request) * min(points, 40)
+    candidates = 0.6 * p.likely_seeds(request) * min(points, 40)
     seconds = 2e-9 * memberships * (request.permutations + 20) * candidates / 512
     memory = 12 * n_genes * request.permutations + candidates * (n_genes / 4 + 4000)
     return Cost((search.seconds or 0) + seconds, search.memory_bytes + memory)
@@ -87,13 +95,13 @@ def _cost(request: Request) -> Cost:
 
 @algorithm(version=1, cite=["meng2009"], check=_check, cost=_cost)
 def ectdisa(
-    expression: s.TimeCourse,
+    expression: p.TimeCourse,
     gene_sets: GuidingSets,
     *,
     procedure: Procedure = "default",
     permutations: Permutations = 199,
-    allow_inverted: s.AllowInverted = False,
-    window: s.Window = 3,
+    allow_inverted: p.AllowInverted = False,
+    window: p.Window = 3,
     tau_time: Annotated[
         Distances | None,
         OneOrMore,
@@ -104,19 +112,19 @@ def ectdisa(
         OneOrMore,
         Field(description="Gene thresholds to try. Default: seven from 0.05 to 0.5; paper: 0.05 to 0.5 by 0.05."),
     ] = None,
-    distance: s.Distance = "cosine",
-    differences: s.Differences = False,
-    contiguous: s.Contiguous = None,
-    min_times: s.MinTimes = None,
-    centre: s.Centre = None,
+    distance: p.Distance = "cosine",
+    differences: p.Differences = False,
+    contiguous: p.Contiguous = None,
+    min_times: p.MinTimes = None,
+    centre: p.Centre = None,
     variable_fractions: VariableFractions = None,
-    min_size: s.MinSize = s.MIN_SIZE,
-    max_fraction: s.MaxFraction = s.MAX_FRACTION,
-    max_modules: s.MaxModules = s.MAX_MODULES,
+    min_size: p.MinSize = p.MIN_SIZE,
+    max_fraction: p.MaxFraction = p.MAX_FRACTION,
+    max_modules: p.MaxModules = p.MAX_MODULES,
     min_set_size: MinSetSize = MIN_SET_SIZE,
     size_penalty: SizePenalty = "log",
-    seeding: s.Seeding = "thorough",
-    max_seeds: s.MaxSeeds = s.MAX_SEEDS,
+    seeding: p.Seeding = "thorough",
+    max_seeds: p.MaxSeeds = p.MAX_SEEDS,
     seed: Seed = 0,
 ) -> Sharded[TunedModules]:
     """Find genes that move together for part of a time course and share a known function.
@@ -129,43 +137,29 @@ def ectdisa(
     given = {"tau_time": tau_time, "tau_gene": tau_gene, "variable_fractions": variable_fractions}
     chosen: dict[str, Any] = {name: sorted(set(values or _OPEN[procedure][name])) for name, values in given.items()}
     settle(**chosen)
-    settings = s.Settings(
-        method=distance,
-        window=window,
-        allow_inverted=allow_inverted,
-        differences=differences,
-        contiguous=s.contiguity(contiguous, distance),
-        min_times=min_times,
-        centre=centre,
-        min_size=min_size,
-        max_fraction=max_fraction,
-        seeding=seeding,
-        max_seeds=max_seeds,
-        seed=seed,
-        **chosen,
-    )
+    settings = p.Settings.of(locals(), method=distance, **chosen)
     tuning = _Tuning(procedure, permutations, size_penalty, max_modules, min_set_size)
     return _plan(expression, gene_sets, settings, tuning)
 
 
 @algorithm(version=1, cite=["meng2009", "bergmann2003"], check=_check, cost=_cost)
 def ecisa(
-    expression: s.TimeCourse,
+    expression: p.TimeCourse,
     gene_sets: GuidingSets,
     *,
     procedure: Procedure = "default",
     permutations: Permutations = 199,
-    allow_inverted: s.AllowInverted = False,
+    allow_inverted: p.AllowInverted = False,
     tau_time: Annotated[Deviations, OneOrMore, Field(description="Time thresholds to try, in SDs.")] = _ISA_GRID,
     tau_gene: Annotated[Deviations, OneOrMore, Field(description="Gene thresholds to try, in SDs.")] = _ISA_GRID,
-    centre: s.Centre = None,
-    min_size: s.MinSize = s.MIN_SIZE,
-    max_fraction: s.MaxFraction = s.MAX_FRACTION,
-    max_modules: s.MaxModules = s.MAX_MODULES,
+    centre: p.Centre = None,
+    min_size: p.MinSize = p.MIN_SIZE,
+    max_fraction: p.MaxFraction = p.MAX_FRACTION,
+    max_modules: p.MaxModules = p.MAX_MODULES,
     min_set_size: MinSetSize = MIN_SET_SIZE,
     size_penalty: SizePenalty = "log",
-    seeding: s.Seeding = "thorough",
-    max_seeds: s.MaxSeeds = s.MAX_SEEDS,
+    seeding: p.Seeding = "thorough",
+    max_seeds: p.MaxSeeds = p.MAX_SEEDS,
     seed: Seed = 0,
 ) -> Sharded[TunedModules]:
     """Find genes that stand out together at some time points, in any order, and share a known function.
@@ -173,18 +167,7 @@ def ecisa(
     This is `ectdisa`'s choice of candidates and its calibration, on `isa`'s search. The paper uses it to show what
     the order of time adds.
     """
-    settings = s.Settings(
-        method="signature",
-        tau_time=sorted(set(tau_time)),
-        tau_gene=sorted(set(tau_gene)),
-        allow_inverted=allow_inverted,
-        centre=centre,
-        min_size=min_size,
-        max_fraction=max_fraction,
-        seeding=seeding,
-        max_seeds=max_seeds,
-        seed=seed,
-    )
+    settings = p.Settings.of(locals(), method="signature", tau_time=sorted({*tau_time}), tau_gene=sorted({*tau_gene}))
     tuning = _Tuning(procedure, permutations, size_penalty, max_modules, min_set_size)
     return _plan(expression, gene_sets, settings, tuning)
 
@@ -197,16 +180,17 @@ class _Tuning(NamedTuple):
     min_set_size: int
 
 
-def _plan(expression: Expression, gene_sets: GeneSets, settings: s.Settings, tuning: _Tuning) -> Sharded[TunedModules]:
+def _plan(expression: Expression, gene_sets: GeneSets, settings: p.Settings, tuning: _Tuning) -> Sharded[TunedModules]:
     if tuning.procedure == "default":
         seed_size = _DEFAULT_SEED_SIZE if settings.seeding == "thorough" else None
         settings = replace(settings, rounds=_DEFAULT_ROUNDS, keep_first=True, seed_size=seed_size)
-    search = s.Search(expression, settings)
+    search = Search(expression, settings)
     annotation = Annotation.cut(gene_sets, search.course.genes, tuning.min_set_size)
+    levels = expression_levels(expression, search.course.genes)
 
     def calibrate(state: Arrays) -> Sharded[TunedModules]:
-        found = s.Candidates(**state)
-        calibration = Calibration(annotation, found.members, found.sizes, tuning.permutations, settings.seed)
+        found = Candidates(**state)
+        calibration = Calibration(annotation, found.members, found.sizes, tuning.permutations, settings.seed, levels)
 
         def finish(parts: Iterator[Arrays]) -> TunedModules:
             hits, null = calibration.merge(parts)
@@ -215,14 +199,13 @@ def _plan(expression: Expression, gene_sets: GeneSets, settings: s.Settings, tun
             most = tuning.max_modules + 1
             if tuning.procedure == "paper":
                 ranked = best_per_seed(found.found.reshape(len(found.found), -1), scores, strongest)
-                chosen = merge_similar(found.members, found.sizes, ranked, most)
+                chosen = capped(merge_similar(found.members, found.sizes, ranked, most), tuning.max_modules)
             else:
-                chosen = select_greedily(
-                    found.members, found.sizes, hits, penalties, calibration.bar, null.cutoff, most
-                )
-            chosen = s.capped(chosen, tuning.max_modules)
+                among = found.members, found.sizes, hits
+                chosen = select_greedily(*among, penalties, calibration.bar, null.cutoff, most)
+                chosen = without_superseded(*among, capped(chosen, tuning.max_modules), null.cutoff)
             refit = tuning.procedure == "default" and settings.contiguous
-            modules = search.modules(found, chosen, tuned=True, refit=refit)
+            modules = as_modules(search, found, chosen, tuned=True, refit=refit)
             return _tables(modules, annotation, null, _grid(modules, settings, found, chosen, scores), len(scores))
 
         return Sharded(calibration.parts, calibration.run, finish, label="calibrating")
@@ -232,7 +215,7 @@ def _plan(expression: Expression, gene_sets: GeneSets, settings: s.Settings, tun
 
 
 def _grid(
-    modules: Modules, settings: s.Settings, found: s.Candidates, chosen: np.ndarray, scores: np.ndarray
+    modules: Modules, settings: p.Settings, found: Candidates, chosen: np.ndarray, scores: np.ndarray
 ) -> pl.DataFrame:
     """The score surface of each module's seed, after as many rounds as the module had."""
     seeds, own_time, own_gene, rounds = np.unravel_index(found.origins[chosen], found.found.shape)

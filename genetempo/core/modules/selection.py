@@ -92,3 +92,22 @@ def best_per_seed(found: np.ndarray, scores: np.ndarray, strongest: np.ndarray) 
     rank[ranked] = np.arange(len(ranked))
     best = np.unique(rank[found].min(axis=1))
     return ranked[best[best < len(ranked)]]
+
+
+def without_superseded(
+    members: np.ndarray, sizes: np.ndarray, hits: Hits, chosen: np.ndarray, cutoff: float
+) -> np.ndarray:
+    """Drop each module whose significant terms are all shown better by modules that share its genes.
+
+    Summed evidence makes a loose union of two modules a good early choice. Once both parts are chosen, it is no use.
+    """
+    evidence, kept = np.zeros((len(chosen), len(hits.copies))), np.ones(len(chosen), bool)
+    for row, candidate in enumerate(chosen):
+        own = slice(*hits.offsets[candidate : candidate + 2])
+        evidence[row, hits.sets[own]] = hits.evidence[own]
+    bits, sizes = members[chosen], sizes[chosen]
+    for row in range(len(chosen)):
+        kin = kept & (np.bitwise_count(bits & bits[row]).sum(axis=1) >= np.minimum(sizes, sizes[row]) / 2)
+        terms = evidence[row] > cutoff
+        kept[row] = (evidence[row, terms] >= evidence[np.ix_(kin, terms)].max(axis=0)).any()
+    return chosen[kept]

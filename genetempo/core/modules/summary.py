@@ -22,8 +22,9 @@ def summarise(modules: Modules, enrichment: Table | None, **columns: Any) -> Tab
     series = [(modules.points["series"][part.start], part) for part in series_slices(modules.points)]
     times = modules.points["time"].to_numpy()
     rows = [_in_time(series, times, *module) for module in zip(modules.profiles, modules.active, strict=True)]
+    timing = pl.DataFrame(rows, _SCHEMA, orient="row").with_columns(time_unit=pl.lit(modules.time_unit, pl.String))
     summary = pl.DataFrame({"module": modules.ids, "size": modules.sizes}).hstack(
-        pl.DataFrame(rows, schema=_SCHEMA, orient="row").get_columns() + [pl.Series(*item) for item in columns.items()]
+        [*timing.get_columns(), *(pl.Series(*item) for item in columns.items())]
     )
     if enrichment is None:
         return Table(summary)
@@ -40,8 +41,13 @@ def _in_time(
     windows = "; ".join((f"{name}: " if name else "") + _runs(times[part], active[part]) for name, part in live)
     _, strongest = max(live, key=lambda item: np.ptp(profile[item[1]][active[item[1]]]))
     first, last = strongest.start + np.flatnonzero(active[strongest])[[0, -1]]
-    shape, peak = shape_of(profile[first : last + 1], first - strongest.start, strongest.stop - strongest.start)
-    return times[active].min(), times[active].max(), shape, times[first + peak], windows
+    # A plateau has a shape only against what comes before and after it: its neighbours, or a ratio's reference.
+    before, stop = max(first - 1, strongest.start), min(last + 2, strongest.stop)
+    seen = profile[before:stop]
+    from_zero = int(first == strongest.start and seen.min() * seen.max() > 0)
+    origin = before - from_zero
+    shape, peak = shape_of(np.pad(seen, (from_zero, 0)), origin - strongest.start, strongest.stop - strongest.start)
+    return times[active].min(), times[active].max(), shape, times[np.clip(origin + peak, first, last)], windows
 
 
 def _runs(times: np.ndarray, active: np.ndarray) -> str:

@@ -11,7 +11,9 @@ from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.enrich import fdr_table
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression, GeneSets, Modules, Table
-from genetempo.core.modules import search as s
+from genetempo.core.modules import parameters as p
+from genetempo.core.modules.assembly import as_modules, capped
+from genetempo.core.modules.search import Candidates, Search
 from genetempo.core.modules.selection import merge_similar
 from genetempo.core.modules.summary import summarise
 from genetempo.core.sharded import Arrays, Sharded
@@ -26,28 +28,28 @@ class FoundModules(NamedTuple):
 
 
 def _cost(request: Request) -> Cost:
-    return s.search_cost(request, grid_points=1, rounds=10)
+    return p.search_cost(request, grid_points=1, rounds=10)
 
 
-@algorithm(version=1, cite=["meng2009"], check=s.check_course, cost=_cost)
+@algorithm(version=1, cite=["meng2009"], check=p.check_course, cost=_cost)
 def tdisa(
-    expression: s.TimeCourse,
+    expression: p.TimeCourse,
     gene_sets: OptionalSets = None,
     *,
-    window: s.Window = 3,
+    window: p.Window = 3,
     tau_time: Annotated[float, Field(gt=0, lt=1, description="How loosely members may agree at an active time.")] = 0.3,
     tau_gene: Annotated[float, Field(gt=0, lt=1, description="How far a member may be from the centre.")] = 0.1,
-    distance: s.Distance = "cosine",
-    allow_inverted: s.AllowInverted = False,
-    differences: s.Differences = False,
-    contiguous: s.Contiguous = None,
-    min_times: s.MinTimes = None,
-    centre: s.Centre = None,
-    min_size: s.MinSize = s.MIN_SIZE,
-    max_fraction: s.MaxFraction = s.MAX_FRACTION,
-    max_modules: s.MaxModules = s.MAX_MODULES,
-    seeding: s.Seeding = "thorough",
-    max_seeds: s.MaxSeeds = s.MAX_SEEDS,
+    distance: p.Distance = "cosine",
+    allow_inverted: p.AllowInverted = False,
+    differences: p.Differences = False,
+    contiguous: p.Contiguous = None,
+    min_times: p.MinTimes = None,
+    centre: p.Centre = None,
+    min_size: p.MinSize = p.MIN_SIZE,
+    max_fraction: p.MaxFraction = p.MAX_FRACTION,
+    max_modules: p.MaxModules = p.MAX_MODULES,
+    seeding: p.Seeding = "thorough",
+    max_seeds: p.MaxSeeds = p.MAX_SEEDS,
     seed: Seed = 0,
 ) -> Sharded[FoundModules]:
     """Find genes that move together for part of a time course, without gene sets.
@@ -57,39 +59,24 @@ def tdisa(
     resembles a larger one is dropped. They are not tested against noise. The equations are our reconstruction of
     Meng et al. 2009.
     """
-    settings = s.Settings(
-        method=distance,
-        tau_time=[tau_time],
-        tau_gene=[tau_gene],
-        window=window,
-        allow_inverted=allow_inverted,
-        differences=differences,
-        contiguous=s.contiguity(contiguous, distance),
-        min_times=min_times,
-        centre=centre,
-        min_size=min_size,
-        max_fraction=max_fraction,
-        seeding=seeding,
-        max_seeds=max_seeds,
-        seed=seed,
-    )
+    settings = p.Settings.of(locals(), method=distance, tau_time=[tau_time], tau_gene=[tau_gene])
     return _plan(expression, gene_sets, settings, max_modules)
 
 
-@algorithm(version=1, cite=["bergmann2003"], check=s.check_course, cost=_cost)
+@algorithm(version=1, cite=["bergmann2003"], check=p.check_course, cost=_cost)
 def isa(
-    expression: s.TimeCourse,
+    expression: p.TimeCourse,
     gene_sets: OptionalSets = None,
     *,
     tau_time: Annotated[float, Field(gt=0, description="Keep times beyond this many standard deviations.")] = 1.0,
     tau_gene: Annotated[float, Field(gt=0, description="Keep genes beyond this many standard deviations.")] = 2.0,
-    allow_inverted: s.AllowInverted = False,
-    centre: s.Centre = None,
-    min_size: s.MinSize = s.MIN_SIZE,
-    max_fraction: s.MaxFraction = s.MAX_FRACTION,
-    max_modules: s.MaxModules = s.MAX_MODULES,
-    seeding: s.Seeding = "thorough",
-    max_seeds: s.MaxSeeds = s.MAX_SEEDS,
+    allow_inverted: p.AllowInverted = False,
+    centre: p.Centre = None,
+    min_size: p.MinSize = p.MIN_SIZE,
+    max_fraction: p.MaxFraction = p.MAX_FRACTION,
+    max_modules: p.MaxModules = p.MAX_MODULES,
+    seeding: p.Seeding = "thorough",
+    max_seeds: p.MaxSeeds = p.MAX_SEEDS,
     seed: Seed = 0,
 ) -> Sharded[FoundModules]:
     """Find genes that stand out together at some time points, in any order: the iterative signature algorithm.
@@ -97,32 +84,21 @@ def isa(
     Time scores are the weighted mean of the members' z-scores. Gene scores are the outlying time scores' product
     with the matrix standardised at each time. Outlying genes are the next members. Seeds and merging are `tdisa`'s.
     """
-    settings = s.Settings(
-        method="signature",
-        tau_time=[tau_time],
-        tau_gene=[tau_gene],
-        allow_inverted=allow_inverted,
-        centre=centre,
-        min_size=min_size,
-        max_fraction=max_fraction,
-        seeding=seeding,
-        max_seeds=max_seeds,
-        seed=seed,
-    )
+    settings = p.Settings.of(locals(), method="signature", tau_time=[tau_time], tau_gene=[tau_gene])
     return _plan(expression, gene_sets, settings, max_modules)
 
 
-def _plan(expression: Expression, gene_sets: GeneSets | None, settings: s.Settings, most: int) -> Sharded[FoundModules]:
-    search = s.Search(expression, settings)
+def _plan(expression: Expression, gene_sets: GeneSets | None, settings: p.Settings, most: int) -> Sharded[FoundModules]:
+    search = Search(expression, settings)
     annotation = None if gene_sets is None else Annotation.cut(gene_sets, search.course.genes)
 
     def finish(parts: Iterator[Arrays]) -> FoundModules:
-        found = s.Candidates(**search.merge(parts))
+        found = Candidates(**search.merge(parts))
         ranked = np.argsort(-found.sizes * found.active.sum(axis=1), kind="stable")
-        chosen = s.capped(merge_similar(found.members, found.sizes, ranked, most + 1), most)
+        chosen = capped(merge_similar(found.members, found.sizes, ranked, most + 1), most)
         if not len(chosen):
             note("no_modules", "No seed grew into a module. Try looser thresholds.", first=True)
-        modules = search.modules(found, chosen, tuned=False)
+        modules = as_modules(search, found, chosen, tuned=False)
         enrichment = None if annotation is None else fdr_table(annotation, modules)
         return FoundModules(modules, summarise(modules, enrichment), enrichment)
 

@@ -14,8 +14,7 @@ _ALLOWANCE = 1.5  # members were picked for being tight inside the window, so ex
 
 def refit(members: np.ndarray, active: np.ndarray, bounds: np.ndarray, min_times: np.ndarray) -> np.ndarray:
     """Trim each series' window to where the members agree, then widen it over times where they still do."""
-    trimmed = _trim(members, active, bounds, min_times)
-    return _widen(members, trimmed if trimmed.any() else active, bounds)
+    return _widen(members, _trim(members, active, bounds, min_times), bounds)
 
 
 def scale_to_window(members: np.ndarray, active: np.ndarray) -> np.ndarray:
@@ -36,6 +35,9 @@ def _trim(members: np.ndarray, active: np.ndarray, bounds: np.ndarray, min_times
         times = start + np.flatnonzero(agrees[start:end])
         if len(times) and times[-1] + 1 - times[0] >= fewest:
             trimmed[times[0] : times[-1] + 1] = True
+    if not trimmed.any():  # the agreement is brief, so keep the search's window, but only where it is strongest
+        start, end = max(pairwise(bounds), key=lambda series: np.sum(((power - spread) * active)[slice(*series)]))
+        trimmed[start:end] = active[start:end]
     return trimmed
 
 

@@ -1,7 +1,5 @@
 """Keep the samples that meet conditions on the sample sheet."""
 
-import operator
-import re
 from typing import Annotated
 
 import numpy as np
@@ -12,9 +10,7 @@ from genetempo.core.algorithm import Request, algorithm
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression
-
-_CLAUSE = re.compile(r"([^=!<>]+)(==?|!=|<=|>=|<|>)(.*)", re.DOTALL)
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+from genetempo.core.where import Clause
 
 
 def _check(request: Request) -> None:
@@ -54,43 +50,16 @@ def _matching(samples: pl.DataFrame, where: list[str]) -> np.ndarray:
     return matching
 
 
-def _meets(samples: pl.DataFrame, clause: str) -> pl.Series:
-    if (parsed := _CLAUSE.fullmatch(clause)) is None:
-        raise _refusal(
-            f"{clause!r} is not a clause. Write a column, a comparison and a value: condition=wt or time>=0."
-        )
-    name, comparison, text = (part.strip() for part in parsed.groups())
-    if name not in samples.columns:
-        raise _refusal(f"The samples have no column {name!r}. They have: {examples(samples.columns, 12)}.")
-    column = samples[name]
-    if comparison in _ORDERINGS:
-        numbers = column.cast(pl.Float64, strict=False)
-        if len(words := column.filter(numbers.is_null()).drop_nulls().unique(maintain_order=True)):
-            raise _refusal(f"{comparison} compares numbers, but {name} holds {examples(words)}. Use = or !=.")
-        return _ORDERINGS[comparison](numbers, _number(text, clause)).fill_null(False)
-    values = [text] if text in column.cast(pl.String) else [value.strip() for value in text.split(",")]
-    equal = pl.Series(np.any([_equals(column, value, clause).to_numpy() for value in values], axis=0))
-    return ~equal if comparison == "!=" else equal
-
-
-def _equals(column: pl.Series, value: str, clause: str) -> pl.Series:
-    if not value:
-        return column.is_null()
-    if column.dtype.is_numeric():
-        equal = (column - _number(value, clause)).abs() <= 1e-5 * column.abs()  # 20 min is 0.333333 h
-    else:
-        equal = column == value
-    if not equal.any():
-        known = examples(column.drop_nulls().unique(maintain_order=True), 12) or "none"
-        raise _refusal(f"No sample has the {column.name} {value!r}. The values are: {known}.")
-    return equal.fill_null(False)
-
-
-def _number(text: str, clause: str) -> float:
-    number = pl.Series([text]).cast(pl.Float64, strict=False).fill_nan(None).item()
-    if number is None:
-        raise _refusal(f"In {clause!r}, {text!r} is not a number. Give one without a unit, in the data's own unit.")
-    return number
+def _meets(samples: pl.DataFrame, text: str) -> pl.Series:
+    try:
+        clause = Clause.parse(samples, text)
+        for value in filter(None, clause.values):
+            if not clause.equals(value).any():
+                known = examples(clause.column.drop_nulls().unique(maintain_order=True), 12) or "none"
+                raise _refusal(f"No sample has the {clause.column.name} {value!r}. The values are: {known}.")
+        return clause.holds()
+    except InputError as error:
+        raise _refusal(error.message) from None
 
 
 def _refusal(message: str) -> InputError:

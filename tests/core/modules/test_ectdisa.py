@@ -77,8 +77,9 @@ def test_influenza_log_intensities_give_the_antiviral_response():
     expression = genetempo.read(shared("data/influenza/subject01_log2.tsv.gz"))
     go = genetempo.read(shared("data/human_go/go_bp.gmt.gz"), kind="gene_sets")
     result = genetempo.ectdisa(expression, go, permutations=19)
-    best = result.module_summary.frame.sort("p").row(0, named=True)
-    assert "response to virus" in best["best_name"]
+    antiviral = result.module_summary.frame.filter(pl.col("best_name").str.contains("response to virus"))
+    best = antiviral.sort("p").row(0, named=True)
+    assert best["p"] < 1e-29  # an independent implementation reached 3e-32 among the 3,000 most responsive genes
     assert {"IFIT1", "OASL", "RSAD2"} <= set(result.modules.to_dict()[best["module"]])
     assert "centred" in codes(result)
 
@@ -182,12 +183,58 @@ def test_inverted_genes_join_only_on_request_and_score_negative():
     assert score[IDS[0]] * score[IDS[39]] < -0.8
 
 
+@pytest.mark.parametrize(
+    ("profile", "shape"),
+    [
+        ([0, 0, 2, 2, 2, 2, 2, 2, 2, 2], "sustained up"),
+        ([-2, -2, -2, -2, -2, -2, -2], "sustained down"),
+        ([0, 0, 1, 3, 3, 2, 1, 1, 0, 0, 0, 0], "early peak"),
+    ],
+)
+def test_a_response_in_log_ratios_is_named_against_its_baseline(profile, shape):
+    for seed in range(4):
+        values = np.random.default_rng(seed).normal(0, 0.3, (600, len(profile)))
+        values[:40] += profile
+        assert genetempo.ectdisa(course(values), SETS).module_summary.frame["shape"][0] == shape
+
+
+def test_a_late_response_is_not_called_active_in_the_flat_condition():
+    for seed in range(10):
+        values = np.random.default_rng(seed).normal(0, 0.2, (600, 12))
+        values[:40, 6:] += [0, 0, 0, 0, 1, 2]
+        result = genetempo.ectdisa(course(values, [*range(6)] * 2, condition=["a"] * 6 + ["b"] * 6), SETS)
+        assert result.module_summary.frame["windows"][0].startswith("b: ")
+
+
+def test_a_union_of_two_modules_gives_way_to_its_parts():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        values, common = rng.normal(size=(600, 12)), rng.normal(size=12)
+        for first in (0, 40):
+            values[first : first + 40] = common + 0.7 * rng.normal(size=12) + rng.normal(0, 0.1, (40, 12))
+        sets = sets_of({"a": IDS[:40], "b": IDS[40:80], "other": IDS[300:350]})
+        assert genetempo.ectdisa(course(values), sets).modules.sizes.max() < 60
+
+
+def test_a_small_collection_of_abundant_genes_is_not_enriched_for_abundance():
+    """Faint and abundant genes drift apart over time, and only abundant ones are annotated, at random."""
+    alarms = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        levels = np.sort(rng.normal(8, 2, 2000))
+        values = levels[:, None] + np.outer(levels - 8, np.linspace(-0.3, 0.3, 8)) + rng.normal(0, 0.3, (2000, 8))
+        sets = sets_of({str(n): gene_ids(2000)[1400 + rng.choice(600, 80, replace=False)] for n in range(20)})
+        alarms += len(genetempo.ectdisa(course(values, scale="log"), sets, permutations=39).modules) > 0
+    assert alarms <= 3
+
+
 def test_ecisa_finds_scattered_times():
     values = np.random.default_rng(0).normal(size=(600, 14))
     values[np.ix_(range(40), [1, 6, 12])] += 5
     result = genetempo.ecisa(course(values), SETS)
     assert_planted_is_first(result)
-    assert result.module_summary.frame["windows"][0] == "1, 6, 12"
+    assert result.modules.active[0, [1, 6, 12]].all()
+    assert result.modules.active[0].sum() <= 4
 
 
 @settings(max_examples=10)

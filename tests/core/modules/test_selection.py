@@ -6,7 +6,8 @@ import pytest
 import genetempo
 from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.calibration import Calibration, Null
-from genetempo.core.modules.search import Candidates, Search, Settings
+from genetempo.core.modules.parameters import Settings
+from genetempo.core.modules.search import Candidates, Search
 from genetempo.core.modules.selection import select_greedily
 from tests.builders import as_matrix, course, gene_ids, sets_from_matrix, sets_of
 from tests.core.modules import naive
@@ -89,8 +90,7 @@ def test_the_papers_procedure_keeps_each_seeds_best_and_merges(seed):
 def test_two_modules_that_share_one_set_are_both_found():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(600, 12))
-    for first in (0, 40):
-        values[first : first + 40] = rng.normal(size=12) * 2 + rng.normal(0, 0.3, (40, 12))
+    values[:80] = np.outer([2] * 40 + [-2] * 40, rng.normal(size=12)) + rng.normal(0, 0.3, (80, 12))
     ids = gene_ids(600)
     result = genetempo.ectdisa(course(values), sets_of({"both": ids[:80], "other": ids[300:350]}))
     assert sorted(map(sorted, result.modules.to_dict().values())) == [list(ids[:40]), list(ids[40:80])]

@@ -1,1 +1,1 @@
-"""Speed and quality, measured beside peers. `./run benchmark [NAME]...` runs these scripts on one thread."""
+"""Speed and quality, measured beside peers. `./run benchmark [NAME]...` runs these scripts."""

@@ -10,6 +10,5 @@ if unknown := set(sys.argv[1:]) - set(scripts):
     sys.exit(f"There is no benchmark {', '.join(sorted(unknown))}. Choose from: {', '.join(scripts)}.")
 for name in sys.argv[1:] or scripts:
     print(f"\n== {name}", flush=True)
-    subprocess.run(
-        [sys.executable, "-m", f"benchmarks.{name}"], env=os.environ | dict.fromkeys(ONE_THREAD, "1"), check=True
-    )
+    limits = {} if name == "reading" else dict.fromkeys(ONE_THREAD, "1")  # reading is timed as users get it
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], env=os.environ | limits, check=True)

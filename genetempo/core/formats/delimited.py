@@ -136,13 +136,14 @@ class _BlockParser:
         for attempt in range(self.first_attempt, len(self.attempts)):
             dtype, missing = self.attempts[attempt]
             with suppress(pl.exceptions.PolarsError):
-                frame = pl.read_csv(
+                frame = pl.scan_csv(
                     block,
                     has_header=False,
                     separator=self.grid.separator,
+                    quote_char='"' if b'"' in block else None,  # looking for quotes costs a sixth of the time
                     schema={str(at): dtype if at in self.numeric else pl.String for at in range(self.width)},
                     null_values={str(at): missing for at in self.numeric} if missing else None,  # NA is also a gene
-                )
+                ).collect(engine="in-memory")
                 self.first_attempt = attempt
                 return frame
         return None

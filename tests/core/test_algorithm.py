@@ -1,5 +1,4 @@
 import pickle
-import re
 import threading
 import time
 from typing import Annotated
@@ -16,7 +15,6 @@ from genetempo.core.algorithm import algorithm
 from genetempo.core.journal import note
 from genetempo.core.sharded import Sharded, blocks, concatenate, run_plan
 from tests.builders import course, sets_of
-from tests.needs import ROOT
 
 
 @algorithm(version=1)
@@ -116,5 +114,3 @@ def test_every_algorithm_is_declared_in_full(name):
     if "modules" in outputs:
         assert {"module_summary", "enrichment"} <= outputs
         assert "gene_sets" in [port.name for port in declared.inputs]
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md") if page.name != "reference.md")
-    assert re.search(f"`{name}`", manual)

@@ -46,6 +46,9 @@ def describe_samples(
         found["condition"] = condition
     if found["time"].count() and labels:
         found |= _from_names(split.rests if split else labels, found, bool(split), options)
+    if "condition" in found and len(unknown := pl.Series(names).filter(found["condition"].is_null())):
+        message = f"No condition is known for {count(len(unknown), 'sample')}: {examples(unknown, 3)}."
+        note("conditions_missing", f"{message} They form a series of their own, unless the sample sheet names theirs.")
     _note_lookalikes(found, rest)
     reserved = ("sample", "time", "condition", *_FACTORS)
     kept = {f"{name}_as_given" if name in reserved else name: column for name, column in rest.items()}
@@ -63,13 +66,17 @@ def _times(
     """From a column of times, which is taken out of `columns`; else from the names; else from any labels."""
     if (name := _time_column(columns, options)) is not None:
         labels = columns.pop(name)
-        if units := next((other for other in columns if is_called(other, "(time )?units?")), None):
+        if units := next((other for other in columns if is_called(other, "(unit )?(time )?units?")), None):
             known = columns[units].map_elements(unit_called, pl.String)
             labels = labels.zip_with(known.is_null() | ~labels.str.contains(r"\d$").fill_null(False), labels + known)
         return read_times(labels.to_list(), options, unit=unit_of_column(name), lines=lines)
     if split:
         note("times_from_names", f"Times were read from the sample names, such as {split.times[-1]!r}.")
-        return read_times(split.times, options)
+        try:
+            return read_times(split.times, options)
+        except InputError as error:
+            message = f"{error.message} List any column that is no sample in the option annotation_columns."
+            raise InputError(error.code, message) from None
     for name, column in columns.items():
         if inner := _split_column(column, options):
             note("time_column_chosen", f"Times were read from the column {name!r}. See time_column.")
@@ -97,6 +104,8 @@ def _time_column(columns: Columns, options: ReadOptions) -> str | None:
     if options.time_column:
         return _choose(columns, options.time_column)
     called = [name for name in columns if is_called(name, TIME) and not is_called(name, ".*(units?|as given)")]
+    # Clock times and dates beside the times of the course are no rivals to them.
+    called = [name for name in called if not columns[name].str.contains(r"\d[:/]\d|^\d{4}-").any()] or called
     called.sort(
         key=lambda name: (not _splits(columns[name]), not unit_of_column(name), not is_called(name, _PLAIN_TIME))
     )

@@ -18,11 +18,12 @@ from genetempo.core.kinds import Expression, SampleSheet
 from genetempo.core.preparation.scale import recognise_scale
 
 _SCALE_GENES = 1000  # an even sample of this many tells the scale
+_AVERAGE = r"(?i)^(mean|average|median):?$"
 
 
 def to_expression(matrix: Matrix, sheet: Sheet | None, id_map: pl.DataFrame | None, options: ReadOptions) -> Expression:
     samples = _samples(matrix, sheet, options)
-    tallies = matrix.ids.str.contains(TALLY) | matrix.ids.str.contains(TOTAL)
+    tallies = matrix.ids.str.contains(f"{TALLY}|{TOTAL}|{_AVERAGE}")
     message = f"Rows that are tallies, not genes, were dropped: {examples(matrix.ids.filter(tallies))}."
     matrix = matrix.drop(tallies, "summary_rows_dropped", message)
     message = f"{count(matrix.ids.null_count(), 'row')} without a gene id: dropped."
@@ -86,6 +87,12 @@ def _inspected(matrix: Matrix, samples: pl.Series) -> Matrix:
     if np.isnan(low).all():
         raise InputError("no_values", "No gene has a value. Check that the file was exported whole.")
     if len(empty := matrix.ids[np.flatnonzero(np.isnan(low))]):
+        worded = matrix.ids.str.contains(" ", literal=True)
+        if (titles := worded & pl.Series(np.isnan(low))).any() and 2 * worded.sum() <= len(worded) + titles.sum():
+            message = (
+                f"Rows of text without values are no genes, and were skipped: {examples(matrix.ids.filter(titles), 3)}."
+            )
+            return _inspected(matrix.drop(titles, "title_rows_skipped", message), samples)
         note("empty_rows", f"{count(len(empty), 'gene')} without any value: {examples(empty, 3)}.")
     if len(samples) > 1 and len(constant := matrix.ids[np.flatnonzero(low == high)]):
         note("constant_rows", f"{count(len(constant), 'gene')} with one value throughout: {examples(constant, 3)}.")

@@ -7,6 +7,7 @@ from genetempo.core.errors import InputError, count, examples
 from genetempo.core.formats.design import TIME, spelling_key
 from genetempo.core.formats.matrix import DESIGN, GENE_ID, GENE_NAME, Matrix, name_samples
 from genetempo.core.formats.numbers import is_text
+from genetempo.core.formats.sample_names import is_timed
 from genetempo.core.formats.sheets import SAMPLE, Sheet
 from genetempo.core.formats.table import Table
 from genetempo.core.journal import note
@@ -17,14 +18,22 @@ VALUE = r"(.* )?(value|count|expression|expr|tpm|fpkm|rpkm|cpm|abundance|intensi
 def read_long(table: Table) -> Matrix | None:
     """None if the table is not a long one."""
     options = table.grid.options
-    ids = table.named(options.id_column) if options.id_column else table.column(GENE_ID, GENE_NAME)
+    ids = table.named(options.id_column) if options.id_column else table.column(GENE_ID, GENE_NAME, "var 1")
     key = table.column(SAMPLE, "variable", besides=[ids])
+    if key is None and len(table.names) == 3 and table.column("value") is not None:
+        key = table.column("name|key|var 2", besides=[ids])  # as R's pivot_longer, gather and melt call it
     if ids is None or (key is None and table.column(TIME) is None) or len(table.names) > 60:
         return None
     design = [at for at in table.columns(DESIGN) if at != ids]
     spare = [at for at in table.names if at not in (ids, key, *design)]
     numeric = [at for at in spare if not all(map(is_text, table.cells(at)))]
     called = [at for at in table.columns(VALUE) if at in numeric] or numeric
+    if (
+        key is None
+        and not options.value_column
+        and (table.columns("[pq] value") or any(is_timed(table.names[at]) for at in numeric))
+    ):
+        return None  # the results of a test, whose `t` is no time
     genes_repeat = 2 * len(set(table.cells(ids))) <= len(table.sample)
     if key is None and not (table.columns(VALUE) or options.value_column or (genes_repeat and len(called) == 1)):
         return None  # a matrix, one of whose samples is called `time 0` or `T`

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from genetempo.core.errors import InputError, count
+from genetempo.core.errors import InputError, count, examples
 from genetempo.core.formats.grid import HEAD_ROWS, Grid, Row
 from genetempo.core.formats.long_table import VALUE, read_long
 from genetempo.core.formats.matrix import (
@@ -24,6 +24,8 @@ from genetempo.core.formats.sample_names import file_stem
 from genetempo.core.formats.sheets import SAMPLE, Sheet
 from genetempo.core.formats.table import Table
 from genetempo.core.journal import note
+
+_MEASURES = {"counts": r"(?:(?:read|raw|expected)[ ._]?)?counts?", "tpm": "tpm", "fpkm": "[fr]pkm", "cpm": "cpm"}
 
 
 def read_table_of_expression(grid: Grid, sheet: Sheet | None) -> Matrix:
@@ -160,4 +162,30 @@ def _maxquant(table: Table) -> Matrix | None:
     )
 
 
-_KNOWN_BY_HEADER: list[Callable[[Table], Matrix | None]] = [_featurecounts, _maxquant, _pcl, _stem, read_long]
+def _several_measures(table: Table) -> Matrix | None:
+    """Sequencing companies give each sample's counts beside its FPKM or TPM, which must not pass for samples."""
+    patterns = {name: re.compile(rf"^{spelt}[ ._:-]+|[ ._:-]+{spelt}$", re.I) for name, spelt in _MEASURES.items()}
+    found = {
+        measure: columns
+        for measure, pattern in patterns.items()
+        if len(columns := [at for at, name in table.names.items() if pattern.search(name)]) > 1
+    }
+    if len(found) < 2 or table.columns(SAMPLE):
+        return None
+    if (chosen := (table.grid.options.value_column or next(iter(found))).lower()) not in found:
+        raise InputError("missing_column", f"Give the option value_column one of {examples(list(found))}.")
+    note("value_column_chosen", f"Of {examples(list(found))}, the {chosen} columns were read. See value_column.")
+    layout = Layout(
+        table.grid.container, samples=found[chosen], sample_name=lambda name: patterns[chosen].sub("", name)
+    )
+    return read_matrix(table, layout)
+
+
+_KNOWN_BY_HEADER: list[Callable[[Table], Matrix | None]] = [
+    _featurecounts,
+    _maxquant,
+    _pcl,
+    _stem,
+    _several_measures,
+    read_long,
+]

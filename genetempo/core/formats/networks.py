@@ -22,7 +22,8 @@ _REGULATOR = r"regulator(y gene)?|tf|transcription factor"
 _SOURCE = rf"{_REGULATOR}|(source|from)( {_NODE})?|{_NODE} [a1]|bait"
 _TARGET = rf"(target|to|sink)( {_NODE})?|{_NODE} [b2]|prey"
 _WEIGHTS = ("weight", "combined score", r"(.* )?(score|confidence|correlation|importance|strength)|cor|r|value")
-_TRUTH = dict.fromkeys(("true", "1", "yes", "t", "y"), True) | dict.fromkeys(("false", "0", "no", "f", "n"), False)
+_TRUTH = dict.fromkeys(("true", "1", "yes", "t", "y", "directed"), True)
+_TRUTH |= dict.fromkeys(("false", "0", "no", "f", "n", "undirected"), False)
 _RESERVED = ("line", "source", "target", "weight", "directed")
 SIF_DIRECTED, SIF_UNDIRECTED = "pd", "pp"
 _DIRECTED_TYPES = r"(?i)^(pd|pr|rc|cr|->|-\||(activat|inhibit|repress|regulat|phosphorylat|control|catalysis).*)$"
@@ -128,10 +129,12 @@ def _edge_list(table: Table, directed: bool | None = None) -> Edges:
     options = table.grid.options
     source = table.column(_SOURCE)
     target = table.column(_TARGET, "gene", besides=[source])
-    weight = table.named(options.value_column) if options.value_column else table.column(*_WEIGHTS)
+    grades = [at for at in table.names if table.sample and all(map(is_text, table.cells(at)))]  # confidence A to E
+    weight = table.named(options.value_column) if options.value_column else table.column(*_WEIGHTS, besides=grades)
     if source is None or target is None:
         table, source, target, weight = _by_position(table, weight)
-    flag = table.column("(is )?directed")
+    worded = [at for at in grades if {cell.lower() for cell in table.cells(at)} <= {"directed", "undirected"}]
+    flag = next(iter(table.columns("(is )?directed") + worded), None)
     others = [at for at in table.names if at not in (source, target, weight, flag)]
     text, weights = table.read([at for at in table.names if at != weight], [] if weight is None else [weight])
     edges = text.select("line", source=str(source), target=str(target))
@@ -167,7 +170,9 @@ def _by_position(table: Table, weight: int | None) -> tuple[Table, int, int, int
     """Two columns of nodes and perhaps one of weights, under unknown names or none."""
     if len(table.names) < 2:
         raise InputError("missing_column", "An edge list needs two columns, source and target. Add the second.")
-    source, target, *others = table.names
+    # R and pandas write the rows' numbers first, under an empty name.
+    is_numbered = len(table.names) > 2 and not table.names[min(table.names)]
+    source, target, *others = list(table.names)[is_numbered:]
     ends = {table.names[source], table.names[target]}
     targets = table.cells(target)
     if any(map(is_timed, ends)) or any(re.fullmatch(r"-?\d{0,3}\.\d+", cell) for cell in targets):
@@ -178,8 +183,12 @@ def _by_position(table: Table, weight: int | None) -> tuple[Table, int, int, int
         weight = others[0]
     is_named = ends == {"a", "b"} or table.column(_SOURCE, _TARGET, _NODE) is not None
     is_header = is_text(table.names[weight]) if weight is not None else is_named and ends.isdisjoint(targets)
+    is_header |= is_numbered
     first = "its names" if is_header else "an edge"
-    note("columns_guessed", f"The first two columns were read as source and target, and line {table.after} as {first}.")
+    note(
+        "columns_guessed",
+        f"Columns {source + 1} and {target + 1} were read as source and target, and line {table.after} as {first}.",
+    )
     return table if is_header else table.without_header(), source, target, weight
 
 

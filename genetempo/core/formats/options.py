@@ -27,7 +27,9 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False, c
     id_column: str | None = Field(None, description="The column of a matrix that holds the ids.")
     annotation_columns: list[str] = Field([], description="Columns of a matrix that hold numbers but are no samples.")
     value_column: str | None = Field(
-        None, description="The values of a long table or of quantification files, an h5ad layer, or edge weights."
+        None,
+        description="The values of a long table, of quantification files or of a matrix of several measures; "
+        "an h5ad layer; or edge weights.",
     )
     duplicates: Literal["refuse", "sum", "mean", "median", "max", "first", "union"] | None = Field(
         None, description="How rows with one id are merged. `union` is for gene sets. By default they are refused."

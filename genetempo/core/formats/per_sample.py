@@ -1,4 +1,4 @@
-"""Expression with a file per sample: HTSeq, STAR, Salmon, kallisto and RSEM."""
+"""Expression with a file per sample: HTSeq, STAR, Salmon, kallisto, RSEM and StringTie."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,7 +19,13 @@ from genetempo.core.journal import note
 from genetempo.core.kinds.expression import Scale
 
 _STRANDS = ("unstranded", "forward", "reverse")
-_QUANTIFIERS = {"num reads": "salmon_quant", "est counts": "kallisto_abundance", "expected count": "rsem_results"}
+_QUANTIFIERS: dict[str, tuple[str, str, Scale]] = {
+    # The format: the column that it is known by, that of its values, and their scale.
+    "salmon_quant": ("num reads", "num reads", "counts"),
+    "kallisto_abundance": ("est counts", "est counts", "counts"),
+    "rsem_results": ("expected count", "expected count", "counts"),
+    "stringtie_abundance": ("coverage", "tpm", "linear"),
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class SampleFile:
     format: str
     table: Table
     values: list[int]
+    scale: Scale | None = None
 
 
 def recognise(grid: Grid) -> SampleFile | None:
@@ -36,15 +43,17 @@ def recognise(grid: Grid) -> SampleFile | None:
     table = find_matrix(grid)
     first, *others = table.names
     if table.names[first] == "N_unmapped" and len(others) == 3:
-        return SampleFile("star_gene_counts", table.without_header(), others)
+        return SampleFile("star_gene_counts", table.without_header(), others, "counts")
     if len(others) == 1 and is_number(table.names[others[0]]) and not is_called(table.names[first], "|gene( id)?"):
         return SampleFile("htseq_counts", table.without_header(), others)
-    for pattern, format in _QUANTIFIERS.items():
-        if (at := table.column(pattern)) is not None and table.column("tpm") is not None:
-            wanted = grid.options.value_column
-            return SampleFile(format, table, [table.named(wanted) if wanted else at])
+    for format, (known_by, values, scale) in _QUANTIFIERS.items():
+        if table.columns(known_by) and table.columns("tpm"):
+            if wanted := grid.options.value_column:
+                at = table.named(wanted)
+                return SampleFile(format, table, [at], "linear" if at in table.columns("tpm|fpkm") else None)
+            return SampleFile(format, table, table.columns(values)[:1], scale)
     if len(others) == 6 and table.column("gene id") == first and table.column("length") == others[4]:
-        return SampleFile("featurecounts", table, others[5:])
+        return SampleFile("featurecounts", table, others[5:], "counts")
     return None
 
 
@@ -72,8 +81,7 @@ def read_samples(grids: Iterable[Grid]) -> Matrix:
         message = f"The files' names must tell the samples apart, but give {examples(names)}. Rename them."
         raise InputError("duplicate_samples", message)
     values = np.column_stack([column[:, strand] for column in columns])
-    scale: Scale | None = None if grid.options.value_column or first.format in ("table", "htseq_counts") else "counts"
-    return Matrix(first.format, genes, values, Sheet(names, pl.DataFrame()), lines, scale=scale)
+    return Matrix(first.format, genes, values, Sheet(names, pl.DataFrame()), lines, scale=first.scale)
 
 
 def _two_columns(grid: Grid) -> SampleFile:

@@ -1,12 +1,14 @@
 """What sample names such as `wt_0h_r1` say: time, condition, replicate and subject."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
 from genetempo.core.formats.options import ReadOptions
 from genetempo.core.formats.times import COUNTER, NUMBER, UNIT, parse_time
+from genetempo.core.journal import note
 
 _START, _END = r"(?<![^\W_])", r"(?![^\W_])"
 _SIGN = r"(?:(?<![^ _(])-)?"  # in `IAV-24h` the dash only joins
@@ -24,10 +26,20 @@ _TIME_PATTERNS = [
         rf"^-?{NUMBER}(?:e[-+]\d\d?)?(?=$|_\w+$)",
     )
 ]
-_SPLIT_DECIMAL = re.compile(rf"(^|[._ -])(\d+)([._])(?=\d+ ?(?:{UNIT}){_END})", re.IGNORECASE)
-_REPLICATE = re.compile(rf"{_START}(?:(?:bio)?rep(?:licate)?[ _.-]?|b?r)(\d+){_END}", re.IGNORECASE)
+_SPLIT_DECIMAL = re.compile(rf"(^|[._ -])(\d+)([._])(?=(\d+) ?(?:{UNIT}){_END})", re.IGNORECASE)
+_USUAL_FRACTION = re.compile(r"0\d+|50?|[27]5|125|167?|17|33+|6+[67]")
+_REPLICATE = re.compile(
+    rf"{_START}(?:(?:bio)?rep(?:licate)?[ _.-]?|b?r(?=\d))(\d+|(?-i:[A-H])){_END}",
+    re.IGNORECASE,
+)
+# Capitals are left out where they name something: M1 macrophages, N2 worms.
+_COUNTED = r"(?:[#nm]?|(?i:exp|expt|experiment|batch|set|run|sample|wt|ko|ctrl|control|mock))\d+"
+_SEQUENCING = re.compile(
+    rf"_S\d+(?:_L\d{{3}})?_R[12]_001|{_START}(?:L00\d|lane\d|tech(?:rep)?\d){_END}",
+    re.IGNORECASE,
+)
 _SUBJECT = re.compile(
-    rf"{_START}(?:subject|subj|donor|patient|mouse|animal|individual)[ _.-]?(?:\d+|[a-z]){_END}", re.IGNORECASE
+    rf"{_START}(?:subject|subj|donor|patient|pt(?=\d)|mouse|animal|individual)[ _.-]?(?:\d+|[a-z]){_END}", re.IGNORECASE
 )
 _FILE_ENDINGS = re.compile(
     r"([._-]?(Aligned|sortedByCoord|ReadsPerGene)|[._](sorted|dedup|markdup|htseq|counts?|quant|genes|abundance)"
@@ -101,13 +113,42 @@ def _restore(names: Sequence[str]) -> list[str]:
     """Undo what R does to `-24h` and `0h`, and file systems to `0.5h`."""
     names = [re.sub(r"^X(?=\d)", "", re.sub(r"^X\.(?=\d)", "-", normalize("NFKC", name))) for name in names]
     found = [_SPLIT_DECIMAL.search(name) for name in names]
-    # If every name has a number before its time, as in `wt_1_5h`, that is a replicate.
-    apart = all(match and (match[3] == "_" or match[1] == ".") for match in found)
-    return [_SPLIT_DECIMAL.sub(r"\1\2_" if apart else r"\1\2.", name) for name in names]
+    doubtful = {at: match for at, match in enumerate(found) if match and (match[3] == "_" or match[1] == ".")}
+    # The number before the time is a word of its own if every name has one (`wt_1_5h`) or it is odd (`Col-0_2h`).
+    apart = len(doubtful) == len(names) or not all(_USUAL_FRACTION.fullmatch(match[4]) for match in doubtful.values())
+    for at in doubtful:
+        names[at] = _SPLIT_DECIMAL.sub(r"\1\2_" if apart else r"\1\2.", names[at])
+    return _dotted_replicates(_half_hours(names))
+
+
+def _half_hours(names: list[str]) -> list[str]:
+    """`05h` is half an hour if the other hours have no leading zero."""
+    half = re.compile(r"(?<![\d.,])05(?= ?h)")
+    if not any(map(half.search, names)) or not any(re.search(r"(?<![\d.,])[1-9] ?h", name) for name in names):
+        return names
+    note("half_hours_assumed", "05h was read as 0.5 h, since other hours have no leading zero. See time_map.")
+    return [half.sub("0.5", name) for name in names]
+
+
+def _dotted_replicates(names: list[str]) -> list[str]:
+    """`Day3.1, Day3.2` are replicates, as are `3, 3.1`, which R and pandas make of a name that repeats."""
+    split = [re.split(r"\.(?=[1-8]$)", name) for name in names]
+    numbers = defaultdict(list)
+    for stem, *number in split:
+        numbers[stem].append(int(number[0]) if number else 0)
+    first = min(map(min, numbers.values()), default=0)
+    count_up = first < 2 and all(sorted(own) == list(range(first, first + len(own))) for own in numbers.values())
+    if not count_up or sum(len(own) > 1 for own in numbers.values()) < max(2, len(numbers) / 2):
+        return names
+    for stem in numbers:
+        if not any(match.end() == len(stem) for pattern in _TIME_PATTERNS for match in pattern.finditer(stem)):
+            return names
+    return [f"{stem}_r{(int(number[0]) if number else 0) + 1 - first}" for stem, *number in split]
 
 
 def design(rests: Sequence[str]) -> dict[str, list[str | None]]:
     """The `condition`, `replicate` and `subject` in what is left of the names; only those that differ."""
+    rests = [_SEQUENCING.sub("", rest) for rest in rests]
     replicates = [match[1] if (match := _REPLICATE.search(rest)) else None for rest in rests]
     subjects = [match[0] if (match := _SUBJECT.search(rest)) else None for rest in rests]
     parts = [re.findall(r"[^\s_.,;:()/-]+", _SUBJECT.sub("", _REPLICATE.sub("", rest))) for rest in rests]
@@ -119,18 +160,18 @@ def design(rests: Sequence[str]) -> dict[str, list[str | None]]:
                 continue  # an accession or a library number
             if not any(subjects) and _all_match(column, r"[SsPpDd]\d+") and _counts_up(column):
                 subjects = list(column)
-            elif not any(replicates) and _all_match(column, r"\d+") and _counts_up(column):
-                replicates = list(column)
             elif not any(replicates) and pairs:
                 kept.append(tuple(stem for stem, _ in pairs))
                 replicates = [number for _, number in pairs]
+            elif not any(replicates) and _are_counted(column):
+                replicates = [re.sub(r"\D", "", token) for token in column]
             else:
                 kept.append(column)
-        if kept and not any(replicates) and _all_match(kept[-1], "[A-Za-z]") and _are_replicate_letters(kept, rests):
-            replicates = list(kept.pop())
         parts = [[column[at] for column in kept] for at in range(len(rests))]
     elif not any(replicates) and _counts_up([tokens[-1] for tokens in parts if tokens and tokens[-1].isdecimal()]):
         replicates = [tokens.pop() if tokens and tokens[-1].isdecimal() else None for tokens in parts]
+    if not any(replicates) and all(parts) and _are_replicate_letters([tokens[-1] for tokens in parts], rests):
+        replicates = [tokens.pop() for tokens in parts]
     conditions = ["_".join(tokens) or None for tokens in parts]
     found = {"condition": conditions, "replicate": replicates, "subject": subjects}
     return {name: values for name, values in found.items() if len(set(values)) > 1}
@@ -146,6 +187,13 @@ def _counts_up(tokens: Sequence[str]) -> bool:
     return bool(numbers) and min(numbers) >= 1 and max(numbers) <= 2 * len(numbers)
 
 
+def _are_counted(tokens: Sequence[str]) -> bool:
+    """1, 2, 3, bare or after one word that counts: `n1`, `exp1`, `WT1`."""
+    stems = {token.rstrip("0123456789") for token in tokens}
+    is_constant = stems != {""} and len(set(tokens)) == 1
+    return len(stems) == 1 and not is_constant and _all_match(tokens, _COUNTED) and _counts_up(tokens)
+
+
 def _numbered_alike(tokens: Sequence[str]) -> list[tuple[str, str]]:
     """WT1, WT2, KO1, KO2 as conditions and replicates; nothing for IL1, IL2 or for sh1, sh2, ctrl."""
     pairs = [(match[1], match[2]) for token in tokens if (match := re.fullmatch(r"([A-Za-z]+)(\d)", token))]
@@ -154,9 +202,8 @@ def _numbered_alike(tokens: Sequence[str]) -> list[tuple[str, str]]:
     return pairs if is_full and len(stems) > 1 and {"1", "2"} <= numbers else []
 
 
-def _are_replicate_letters(columns: Sequence[Sequence[str]], rests: Sequence[str]) -> bool:
-    """A, B, C at the end of a name. At its start they are as likely to be conditions."""
-    letters = "".join(sorted({letter.upper() for letter in columns[-1]}))
-    return "ABCDEFGH".startswith(letters) and all(
-        rest[-1] == last for rest, last in zip(rests, columns[-1], strict=True)
-    )
+def _are_replicate_letters(lasts: Sequence[str], rests: Sequence[str]) -> bool:
+    """A, B, C or I, II, III at the end of a name. At its start they are as likely to be conditions."""
+    letters = sorted({last.upper() for last in lasts})
+    count_up = letters in (list("ABCDEFGH")[: len(letters)], ["I", "II", "III", "IV", "V", "VI"][: len(letters)])
+    return count_up and all(rest.endswith(last) for rest, last in zip(rests, lasts, strict=True))

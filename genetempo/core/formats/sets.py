@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,8 @@ _SET = r"(gene set|set|term|go( term)?|pathway|category|signature|gs)s?( (id|acc
 _SET_NAME = r"((gene set|set|term|go( term)?|pathway|gs) )?(name|description)"
 _SCORE = r"score|membership|probability|k me|weight"
 _MEMBER = rf"{GENE_ID}|(?!names?$)({GENE_NAME})|members?|node"
-_TERM_ID = r"(?:GO|HP|MP|KEGG):\d+|R-[A-Z]{3}-\d+"
+_TERM_ID = r"(?:GO|HP|MP|KEGG):\d+|R-[A-Z]{3}-\d+|path:[a-z]+\d{5}|(?:hsa|mmu|map|ko)\d{5}"
+_NEGATED = pl.col("qualifier").fill_null("").str.contains(r"(?i)(^|\|)NOT($|[| ])")
 _PAIRS = {"line": pl.Int64, "set": pl.String, "name": pl.String, "gene": pl.String}
 
 
@@ -37,6 +38,11 @@ def is_module_table(grid: Grid) -> bool:
 def read_pairs(grid: Grid, id_map: pl.DataFrame | None) -> tuple[str, pl.DataFrame]:
     """The format, and rows of `set`, `name`, `gene` and perhaps `score`."""
     format, pairs = _detect(grid)
+    if "qualifier" in pairs.columns:
+        if len(lines := pairs.filter(_NEGATED)["line"]):
+            message = f"{count(len(lines), 'annotation')} qualified by NOT: dropped."
+            note("negated_annotations_dropped", message, lines=lines)
+        pairs = pairs.filter(~_NEGATED).drop("qualifier")
     if len(lines := pairs.filter(pl.col("set").is_null() | pl.col("gene").is_null())["line"]):
         note("rows_without_id_dropped", f"{count(len(lines), 'row')} without a set or a gene: dropped.", lines=lines)
         if (pairs := pairs.drop_nulls(["set", "gene"])).is_empty():
@@ -64,9 +70,7 @@ def _detect(grid: Grid) -> tuple[str, pl.DataFrame]:
     if grid.suffix == ".gmx":
         return "gmx", _columns_of_genes(grid, described=True)
     table = find_sets(grid)
-    first, gene = min(table.names), table.column(_MEMBER)
-    # A bare `name` after the gene is the gene's.
-    group = table.column(_SET, _MODULE, _SET_NAME, besides=[] if gene != first else table.columns("name|description"))
+    first, (group, gene) = min(table.names), _set_and_gene(table)
     if len(table.names) == 1 or (len(rows) == 1 and gene is None and grid.separator != "\t"):
         return "gene_list", _gene_list(grid)
     if group is not None:
@@ -76,19 +80,56 @@ def _detect(grid: Grid) -> tuple[str, pl.DataFrame]:
     return _detect_unnamed(table, rows)
 
 
+def _set_and_gene(table: Table) -> tuple[int | None, int | None]:
+    """The columns that are called so, if any are."""
+    terms = [at for at in table.columns("id") if all(re.fullmatch(_TERM_ID, cell) for cell in table.cells(at))]
+    gene = table.column(_MEMBER, besides=terms)
+    if terms and gene is not None:
+        return terms[0], gene
+    # A bare `name` after the gene is the gene's, and a category is that of the term beside it.
+    of_gene = table.columns("name|description") if gene == min(table.names) else []
+    group = table.column(f"(?!category$){_SET}", _SET, _MODULE, _SET_NAME, besides=of_gene)
+    if group is None and gene in table.columns("targets?"):
+        group = table.column("source|tf|regulator")
+    return group, table.column(_MEMBER)
+
+
 def _detect_unnamed(table: Table, rows: list[Row]) -> tuple[str, pl.DataFrame]:
     """By shape, when neither the file's name nor a header says what it is."""
     if any(re.fullmatch(r"-?\d*\.\d+", cell) for cell in rows[-1].cells):
         message = "This holds numbers, not sets of genes. Give a GMT file, or name the columns set and gene."
         raise InputError("wrong_format", message)
+    if all(row.cell(1).startswith("R-") and row.cell(2).startswith("http") for row in rows):  # Reactome's own tables
+        return "term_gene_table", table.without_header().text(set=1, name=3, gene=0)
+    rows = [row for row in table.grid.rows() if not row.is_comment]  # a column may end far down
     is_narrow = all(row.filled <= 2 for row in rows)
-    if is_narrow and len(table.names) == 2 and all(row.filled == 2 for row in rows[-2:]):
+    if is_narrow and len(table.names) == 2 and _are_pairs(rows, list(table.names)):
         return _unnamed_pairs(table.without_header())
-    # A gap within a row is where a shorter column has ended. Only a GMT's description may be empty.
-    if is_narrow or any(any(row.cells[row.cells.index("", 2) :]) for row in rows if "" in row.cells[2:]):
-        described = any(is_missing(cell) or " " in cell for row in rows[1:2] for cell in row.cells)
+    if is_narrow or _are_columns(rows):
+        second = rows[1].cells if rows[1:] else []
+        described = any(is_missing(cell) or " " in cell or is_called(cell, "genes") for cell in second)
         return "gmx", _columns_of_genes(table.grid, described)
+    note("columns_guessed", "Each line was read as in a GMT file: a set's name, its description, then its genes.")
     return "gmt", _gmt(table.grid)
+
+
+def _are_pairs(rows: list[Row], columns: list[int]) -> bool:
+    """Whether two columns are sets and their members, or else two lists of genes, in which nothing repeats."""
+    cells = [[row.cell(at) for row in rows if row.cell(at)] for at in columns]
+    if any(re.match(_TERM_ID, column[-1]) for column in cells):
+        return True
+    is_whole = all(row.filled == 2 for row in rows[-2:])
+    return is_whole and (len(rows) < 3 or any(len(set(column)) < 0.9 * len(column) for column in cells))
+
+
+def _are_columns(rows: list[Row]) -> bool:
+    """Whether the sets run down, as in a GMX file, and not across."""
+    # A gap within a row is where a shorter column has ended. Only a GMT's description may be empty.
+    if any(any(row.cells[row.cells.index("", 2) :]) for row in rows if "" in row.cells[2:]):
+        return True
+    taper = len(rows) > rows[0].filled and all(a.filled >= b.filled for a, b in pairwise(rows))
+    seconds = [row.cell(1) for row in rows[2:] if row.filled > 1]
+    return taper and not any(is_missing(cell) or re.search("[ :]", cell) for cell in seconds)
 
 
 def _gmt(grid: Grid) -> pl.DataFrame:
@@ -100,6 +141,9 @@ def _gmt(grid: Grid) -> pl.DataFrame:
     note_skipped(grid, rows[: len(rows) - len(sets)])
     pairs = _from_lists(grid, ((row.line, row.cells[0], row.cell(1), row.cells[2:]) for row in sets))
     bare = pairs["gene"].str.replace(r",\s*-?\d+(\.\d+)?([eE][-+]?\d+)?$", "")
+    if 2 * pairs.filter(pl.col("name") != pl.col("set"))["name"].is_in(bare.implode()).sum() > len(pairs):
+        message = "The second cell of each line was read as a description, though most are genes of other sets."
+        note("descriptions_are_genes", f"{message} If they are members, add a description after each set's name.")
     if not bare.equals(pairs["gene"]):
         note("member_weights_ignored", "The weights after the genes, as in 'STAT1,1.0', were ignored.")
     return pairs.with_columns(gene=bare)
@@ -140,13 +184,7 @@ def _gaf(grid: Grid) -> pl.DataFrame:
         raise InputError("no_values", "This GAF file has no annotations. Download it again.")
     comments = [row.line for row in grid.head if row.line < rows[0].line]
     table = Table(grid, dict.fromkeys(range(max(15, len(rows[0].cells))), ""), max(comments, default=0), rows)
-    pairs = table.text(set=4, name=None, gene=2, qualifier=3)
-    negated = pl.col("qualifier").fill_null("").str.contains(r"(?i)(^|\|)NOT($|\|)")
-    if len(lines := pairs.filter(negated)["line"]):
-        note(
-            "negated_annotations_dropped", f"{count(len(lines), 'annotation')} qualified by NOT: dropped.", lines=lines
-        )
-    return pairs.filter(~negated).drop("qualifier")
+    return table.text(set=4, name=None, gene=2, qualifier=3)
 
 
 def _gene_list(grid: Grid) -> pl.DataFrame:
@@ -172,16 +210,18 @@ def _members(table: Table, group: int, gene: int | None) -> pl.DataFrame:
         spare = [at for at in table.names if at != group]
         gene = first if first != group else spare[0] if len(spare) == 1 else table.require("gene", _MEMBER)
     name, score = table.column(_SET_NAME, besides=[group, gene]), table.column(_SCORE)
-    text, scores = table.read([at for at in (group, gene, name) if at is not None], [] if score is None else [score])
+    columns = {"set": group, "name": name, "gene": gene, "qualifier": table.column("qualifier")}
+    text, scores = table.read([at for at in columns.values() if at is not None], [] if score is None else [score])
     pairs = text.select(
-        "line", set=str(group), name=pl.lit(None, pl.String) if name is None else str(name), gene=str(gene)
+        "line", **{to: pl.lit(None, pl.String) if at is None else str(at) for to, at in columns.items()}
     )
     if score is not None:
         pairs = pairs.with_columns(score=np.where(np.isinf(scores[:, 0]), np.nan, scores[:, 0]))
-    if unused := [table.names[at] for at in table.names if at not in (group, gene, name, score)]:
+    if unused := [table.names[at] for at in table.names if at not in (*columns.values(), score)]:
         note("columns_ignored", f"These columns were not used: {examples(unused)}.")
     pairs = without_total(pairs, "set" if group < gene else "gene")
-    if is_called(table.names[gene], "genes|members|gene (ids|symbols)") and pairs["gene"].str.contains("[,;/ ]").any():
+    is_plural = is_called(table.names[gene], "genes|members|gene (ids|symbols)") or table.names[gene] == "geneID"
+    if is_plural and pairs["gene"].str.contains("[,;/ ]").any():
         note("member_lists_split", f"The cells of {table.names[gene]!r} were split into genes.")
         pairs = pairs.with_columns(pl.col("gene").str.extract_all(r"[^,;/\s]+")).explode("gene")
     if is_called(table.names[group], _MODULE):
@@ -190,6 +230,8 @@ def _members(table: Table, group: int, gene: int | None) -> pl.DataFrame:
             message = f"{count(len(left), 'gene')} labelled {left['set'][0]!r}, which means no module: left out."
             note("unassigned_genes_dropped", message, lines=left["line"])
             pairs = pairs.filter(~unassigned)
+    if pairs["set"].str.contains(f"^({_TERM_ID})$").any():  # R lists a gene that has no term under NA
+        pairs = pairs.with_columns(pl.col("set").replace("NA", None))
     return pairs
 
 
@@ -200,10 +242,29 @@ def _genes_with_columns(table: Table, gene: int) -> tuple[str, pl.DataFrame]:
     are_labels = len(set(labels)) < len(labels) and not any(is_number(label) and "." in label for label in labels)
     if are_labels and not is_called(table.names[others[0]], _MEMBER):
         return "term_gene_table", _members(table, others[0], gene)
+    if len(others) > 1 and (pairs := _memberships(table, gene, others)) is not None:
+        return "membership_matrix", pairs
     if others:
         note("columns_ignored", f"The genes are one set. Not used: {examples([table.names[at] for at in others])}.")
     pairs = without_total(table.text(gene=gene, name=None), "gene")
     return "gene_list", pairs.with_columns(set=pl.lit(file_stem(table.grid.name)))
+
+
+def _memberships(table: Table, gene: int, sets: list[int]) -> pl.DataFrame | None:
+    """A column per set: 0 or 1, or Mfuzz's shares that add up to 1. None if the columns hold anything else."""
+    if not all(re.fullmatch(r"[01]([.,]\d+)?|\d([.,]\d+)?[eE]-\d+", cell) for at in sets for cell in table.cells(at)):
+        return None
+    text, shares = table.read([gene], sets)
+    if np.isin(shares, (0, 1)).all():
+        rows, columns = np.nonzero(shares)
+    elif (shares >= 0).all() and np.allclose(shares.sum(axis=1), 1, atol=0.02):
+        note("strongest_membership_kept", "Each gene was put in the cluster in which its membership is highest.")
+        rows, columns = np.arange(len(shares)), shares.argmax(axis=1)
+    else:
+        return None
+    names = pl.Series(table.unique_names(sets))
+    pairs = text[rows].select("line", gene=str(gene), name=pl.lit(None, pl.String))
+    return pairs.with_columns(set=names[columns], score=shares[rows, columns])
 
 
 def _unnamed_pairs(table: Table) -> tuple[str, pl.DataFrame]:

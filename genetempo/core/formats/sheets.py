@@ -145,8 +145,9 @@ def join(names: Sequence[str], sheet: Sheet) -> Sheet:
     else:
         for column in sheet.columns:
             if column.is_unique().all() and None not in (found := match_names(names, column.to_list())):
-                note("sample_names_matched_loosely", f"The samples were found in the sheet's column {column.name!r}.")
                 matched = sheet.take([row for row in found if row is not None])
+                message = f"The samples were found in the sheet's column {column.name!r}, and took the sheet's names"
+                note("sample_names_matched_loosely", f"{message}, as in {names[0]} = {matched.names[0]}.")
                 break
         else:
             unmatched = [name for name, row in zip(names, rows, strict=True) if row is None]

@@ -13,6 +13,16 @@ Scale = Literal["counts", "linear", "log", "log_ratio"]
 SAMPLE_COLUMNS = {"time": pl.Float64, "condition": pl.String, "replicate": pl.String, "subject": pl.String}
 
 
+def sample_table(given: pl.DataFrame) -> pl.DataFrame:
+    """`sample`, the `SAMPLE_COLUMNS` (null where absent), then any other columns as text."""
+    known = [
+        (pl.col(name) if name in given.columns else pl.lit(None)).cast(dtype).alias(name)
+        for name, dtype in SAMPLE_COLUMNS.items()
+    ]
+    others = pl.exclude("sample", *SAMPLE_COLUMNS).cast(pl.String)
+    return given.select(unique_ids(given["sample"], "sample"), *known, others)
+
+
 class Sample(BaseModel, extra="allow"):
     """One column of the matrix. Further columns of its sample sheet appear beside these."""
 
@@ -55,15 +65,10 @@ class Expression(Kind):
     """Text columns that describe the genes, in step with them; or no columns."""
 
     def __post_init__(self) -> None:
-        known = [
-            (pl.col(name) if name in self.samples.columns else pl.lit(None)).cast(dtype).alias(name)
-            for name, dtype in SAMPLE_COLUMNS.items()
-        ]
-        others = pl.exclude("sample", *SAMPLE_COLUMNS).cast(pl.String)
         self._set(
             genes=unique_ids(self.genes, "gene"),
             values=frozen(self.values, np.float64),
-            samples=self.samples.select(unique_ids(self.samples["sample"], "sample"), *known, others),
+            samples=sample_table(self.samples),
         )
         self._require(self.values.shape == (len(self.genes), len(self.samples)), "values must be genes x samples")
         self._require(self.values.size, "there must be a gene and a sample")

@@ -6,8 +6,8 @@ from typing import ClassVar, Literal, Self
 import polars as pl
 from pydantic import Field
 
-from genetempo.core.kinds.base import Description, Kind, unique_ids
-from genetempo.core.kinds.expression import SAMPLE_COLUMNS, Expression, Sample
+from genetempo.core.kinds.base import Description, Kind
+from genetempo.core.kinds.expression import Expression, Sample, sample_table
 
 
 class SampleSheetDescription(Description):
@@ -26,13 +26,7 @@ class SampleSheet(Kind):
     time_unit: str | None = None
 
     def __post_init__(self) -> None:
-        given = self.samples
-        known = {
-            name: given[name].cast(dtype) if name in given.columns else pl.lit(None, dtype)
-            for name, dtype in SAMPLE_COLUMNS.items()
-        }
-        frame = unique_ids(given["sample"], "sample").to_frame().with_columns(**known)
-        self._set(samples=frame.hstack([column.cast(pl.String) for column in given if column.name not in frame]))
+        self._set(samples=sample_table(self.samples))
         self._require(self.samples["time"].is_finite().all(), "times must be finite")
 
     @classmethod

@@ -110,7 +110,12 @@ def compare_conditions(
         strongest = _best_contrasts(contrasts, contrasts["effect"].abs(), len(logs.genes))
         table = table.hstack(strongest[table["row"]])
     rows = table.filter("selected")["row"].to_numpy()
-    note("genes_selected", f"Of {count(len(table), 'gene')} tested, {len(rows):,} differ {rule}.", first=True)
+    found = f"Of {count(len(table), 'gene')} tested, {len(rows):,} differ {rule}"
+    if len(rows):
+        note("genes_selected", f"{found}.", first=True)
+    else:
+        fix = f"Raise {'max_p' if method == 't_test' else 'fdr'} to keep the best."
+        note("no_genes_selected", f"{found}, so no matrix is returned. {fix}", first=True)
     places = (table["row"].to_numpy()[:, None] + np.arange(0, len(contrasts), len(logs.genes))).ravel()
     contrasts = contrasts[places].insert_column(0, logs.genes[places % len(logs.genes)])
     kept = logs.take_genes(rows) if len(rows) else None

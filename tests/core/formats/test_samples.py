@@ -44,6 +44,19 @@ def test_time_labels(label, time):
         ("WT1_D0 WT2_D0 KO1_D3 KO2_D3", [0, 0, 72, 72], ["WT", "WT", "KO", "KO"], ["1", "2", "1", "2"]),
         ("a_0hpi_S1 a_6hpi_S2 b_0hpi_S3", [0, 6, 0], ["a", "a", "b"], None),
         ("LPS_10_2h_r1 LPS_100_2h_r1 LPS_10_4h_r2", [2, 2, 4], ["LPS_10", "LPS_100", "LPS_10"], ["1", "1", "2"]),
+        ("Col-0_0h Col-0_2h cop1_0h cop1_2h", [0, 2, 0, 2], ["Col_0", "Col_0", "cop1", "cop1"], None),
+        ("Day0.1 Day0.2 Day1.1 Day1.2", [0, 0, 24, 24], None, ["1", "2", "1", "2"]),
+        ("0 0.1 2 2.1", [0, 0, 2, 2], None, ["1", "2", "1", "2"]),
+        ("0 0.1 0.2 1 2", [0, 0.1, 0.2, 1, 2], None, None),
+        ("0h 05h 1h", [0, 0.5, 1], None, None),
+        ("01h 05h 10h", [1, 5, 10], None, None),
+        ("wt_0h_n1 wt_0h_n2 ko_2h_n1", [0, 0, 2], ["wt", "wt", "ko"], ["1", "2", "1"]),
+        ("0h_RepA 0h_RepB 2h_RepA", [0, 0, 2], None, ["A", "B", "A"]),
+        ("0h_I 0h_II 2h_I", [0, 0, 2], None, ["I", "II", "I"]),
+        ("WT1_0h WT2_0h WT1_2h", [0, 0, 2], None, ["1", "2", "1"]),
+        ("M1_0h M2_0h M1_2h", [0, 0, 2], ["M1", "M2", "M1"], None),
+        ("a_E2_0h_A a_E2_0h_B a_2h_A", [0, 0, 2], ["a_E2", "a_E2", "a"], ["A", "B", "A"]),
+        ("0h_1_S1_L001_R1_001 0h_2_S2_L001_R1_001 2h_1_S3_L002_R1_001", [0, 0, 2], None, ["1", "2", "1"]),
         ("D1 D2 D3", None, None, None),
         ("X1 X2 X3", None, None, None),
         ("2D_a 3D_a 3D_b", None, None, None),
@@ -67,6 +80,8 @@ def test_what_sample_names_say(read, names, times, conditions, replicates):
         "sample,stage\na,0h\nb,1.5h\n",
         "run,library,time\nSRR1,a,0h\nSRR2,b,1.5h\n",
         "sample,fastq_1,time\na,a1.fq,0h\na,a2.fq,0h\nb,b1.fq,1.5h\nc,c1.fq,9h\n",
+        "sample,time,timepoint\na,09:00,0h\nb,10:30,1.5h\n",
+        "Source Name\tFactor Value[time]\tUnit[time unit]\na\t0\tminute\nb\t90\tminute\n",
         "time batch\na 0h 1\nb 1.5h 1\n",
     ],
 )
@@ -95,6 +110,11 @@ def test_unlike_samples_get_unlike_conditions(read, header, rows, conditions):
 def test_a_sheet_without_conditions_takes_them_from_the_names(read):
     data = read("sample,time\nwt_a,0\nwt_b,1\nko_a,0\nko_b,1\n", "sample_sheet", time_unit="d")
     assert data.samples.select("time", "condition").rows() == [(0, "wt"), (24, "wt"), (0, "ko"), (24, "ko")]
+
+
+def test_a_blank_condition_is_reported(read):
+    data = read(matrix("ab"), sheet="sample,condition,time\na,wt,0h\nb,,2h\n")
+    assert "conditions_missing" in [note.code for note in data.notes]
 
 
 def test_other_columns_are_kept_and_may_be_chosen(read):

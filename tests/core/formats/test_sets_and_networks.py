@@ -1,3 +1,5 @@
+from itertools import zip_longest
+
 import pytest
 
 import genetempo
@@ -26,6 +28,12 @@ id: up
         ("a.csv", "up,down\nFOS,MYC\nJUN,\n"),
         ("a.csv", "Gene Symbol;Pathway\nFOS;up\nJUN;up\nMYC;down\n"),
         ("a.tsv", "term\tgenes\nup\tFOS, JUN\ndown\tMYC\n"),
+        ("a.csv", "Category,Term,Genes\nBP,up,FOS JUN\nBP,down,MYC\n"),
+        ("a.csv", "source,target,weight\nup,FOS,1\nup,JUN,1\ndown,MYC,-1\n"),
+        ("a.csv", "gene,term,Qualifier\nFOS,up,enables\nJUN,up,\nMYC,up,NOT enables\nMYC,down,enables\n"),
+        ("a.csv", "gene,up,down\nFOS,1,0\nJUN,1,0\nMYC,0,1\n"),
+        ("a.csv", ",up,down\nFOS,0.9,0.1\nJUN,0.6,0.4\nMYC,1e-04,0.9999\n"),
+        ("a.tsv", "up\tdown\nGenes\tGenes\nFOS\tMYC\nJUN\t\n"),
         ("a.tsv", "FOS\tup\nJUN\tup\nMYC\tdown\n"),
         ("a.csv", '"","moduleColor"\n"FOS","up"\n"JUN","up"\n"MYC","down"\n"ACTB","grey"\n'),
     ],
@@ -39,6 +47,31 @@ def test_sets_read_the_same_in_any_form(read, name, text):
 )
 def test_a_list_is_one_set(read, text):
     assert read(text, "gene_sets", "hits.txt").to_dict() == {"hits": ["SET", "NA"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "term"),
+    [
+        ("ID\tDescription\tgeneID\tCount\nGO:1\tcell cycle\t1/2\t2\n", "GO:1"),
+        ("ENTREZID,GO\n1,GO:1\n2,GO:1\n3,NA\n", "GO:1"),
+        ("1\tpath:hsa00010\n2\tpath:hsa00010\n", "path:hsa00010"),
+        ("".join(f"{gene}\tR-HSA-7\thttps://reactome.org\tCycle\tTAS\tHomo sapiens\n" for gene in "12"), "R-HSA-7"),
+    ],
+)
+def test_terms_are_known_by_their_ids(read, text, term):
+    assert read(text, "gene_sets").to_dict() == {term: ["1", "2"]}
+
+
+@pytest.mark.parametrize("sizes", [(150, 150), (150, 120), (150, 130, 110), (110, 150, 130), (9, 9, 9)])
+def test_long_columns_of_genes_are_a_set_each(read, sizes):
+    sets = {f"list{at}": [f"g{at}x{gene}" for gene in range(size)] for at, size in enumerate(sizes)}
+    rows = [sets, *zip_longest(*sets.values(), fillvalue="")]
+    assert read("\n".join(map(",".join, rows)), "gene_sets").to_dict() == sets
+
+
+def test_a_gmt_without_descriptions_is_reported(read):
+    data = read("a\tFOS\tJUN\nb\tJUN\tFOS\n", "gene_sets", "a.gmt")
+    assert [note.code for note in data.notes] == ["descriptions_are_genes"]
 
 
 def test_a_repeated_set_is_refused_or_joined(read, refusal):
@@ -78,6 +111,9 @@ def test_an_ontology_with_a_cycle_is_refused(refusal):
         ("A B 0.5\nB C -0.25\nC B 0.125\nC C 1\n", [0.5, -0.25], False),
         ("a,b,score\nA,B,0.5\nB,C,2\n", [0.5, 2], False),
         ("Weight;Target;TF\n0,5;B;A\n2;C;B\n", [0.5, 2], True),
+        ("tf,confidence,target\nA,high,B\nB,low,C\n", [1, 1], True),
+        ("Source,Target,Type\nA,B,Directed\nB,C,Directed\n", [1, 1], True),
+        (",V1,V2\n1,A,B\n2,B,C\n", [1, 1], False),
         ("A\tactivates\tB\nB\tinhibits\tC\n", [1, 1], True),
         (",A,B,C\nA,0,0.5,0\nB,0.5,0,2\nC,0,2,0\n", [0.5, 2], False),
         (",B,C\nA,0.5,0\nB,0,2\n", [0.5, 2], True),

@@ -96,3 +96,8 @@ def test_refusals(conditions, params, message):
     described = course([[1, 2, 3, 4]], time=[0, 1, 2, 3], condition=list(conditions)).description
     with pytest.raises(InputError, match=message):
         compare_conditions.validate({"expression": described}, params)
+
+
+def test_it_is_said_when_no_gene_differs():
+    result = compare_conditions(replace(TRIPLICATES, conditions=2, genes=200).simulate(), fdr=1e-9)
+    assert (result.expression, result.notes[0].code) == (None, "no_genes_selected")

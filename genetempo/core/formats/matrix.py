@@ -31,7 +31,10 @@ _ANNOTATION = (
     r"|chr(om(osome)?)?( name)?|seq names?|(gene |tx )?(start|end|stop)|strand|width|gc( content)?|gweight|gorder"
     r"|notes?|comments?|total|sum|mean|average|median|sd|variance|base mean|ave expr|log 2? (fc|fold change|cpm)"
     r"|lfc se|stat|(adj )?[pq] val(ue)?|p adj|fdr|cluster|module|rank|index"
+    r"|(gene |tx )chr(om(osome)?)?|copies|n (proteotypic )?sequences"
 )
+# Statistics of a sample or a time, which are no samples though their names may hold a time.
+_STATISTIC = r"(.* )?(log 2? (fc|fold change)|[pq] val(ue)?|p adj|fdr|st dev|std err)( .*)?"
 
 
 @dataclass(frozen=True)
@@ -162,8 +165,20 @@ def _sample_columns(table: Table, ids: int, sheet: Sheet | None) -> list[int]:
     listed = set(sheet.names) if sheet else set()
     annotations = set(table.columns(_ANNOTATION))
 
+    statistics = set(table.columns(_STATISTIC))
+    if 2 * len(statistics) > len(table.names):  # then they are what the table is of
+        statistics = set()
+    if table.columns(".* (mean|avg|average)"):  # alone, SD may be a medium or short days
+        statistics |= set(table.columns(".* (sd|sem?)"))
+    if {"t", "P.Value"} <= set(table.names.values()):  # limma's
+        statistics |= {at for at, name in table.names.items() if name in ("t", "B", "FC")}
+
     def is_sample(at: int) -> bool:
-        if table.names[at] in listed or is_timed(table.names[at]):
+        if table.names[at] in listed:
+            return True
+        if at in statistics:
+            return False
+        if is_timed(table.names[at]):
             return True
         if at in annotations or (at < ids and not table.names[at]):
             return False

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.errors import InputError
+from genetempo.core.fdr import benjamini_hochberg
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression
 from genetempo.core.preparation.effects import Design, Effects
@@ -22,6 +23,8 @@ MOST_SHAPES = 16
 _BLOCK_GENES = 2048  # temporaries of this many genes stay in the cache
 _PILOT_GENES = 1000
 _FEWEST_TO_JUDGE = 500
+_SHORT_SERIES = 10
+_CLEAR_GAIN = 10  # genes
 _WORTHWHILE = 1.04  # by how much a pairing must lower the variance
 
 Paired = Annotated[
@@ -121,28 +124,43 @@ class Measurements:
     def test(self, model: Model) -> Tested:
         effects, orders = self.fit(model), np.concatenate([part.orders for part in model])
         measurable = ~np.isnan(effects.squares).all(axis=0)
-        noise = _roughest(effects, np.where(measurable, orders, 0))
-        tested = measurable & (orders > 0) & ~noise
-        if not tested.any():
-            message = "Too few values are left to tell a response from noise. Add time points or replicates."
-            raise InputError("too_few_times", message)
-        effects = effects.with_noise(noise)
-        effects = effects.with_noise(_idle(effects, measurable & (orders == 0)))
         values, levels = self.expression.values, None
         if self.expression.scale != "log_ratio":
             levels = group_means(values, np.zeros(values.shape[1], int))[:, 0]
-        return moderated_f(effects._replace(squares=effects.squares[:, tested]), orders[tested], levels)
+
+        def with_noise(noise: np.ndarray) -> Tested:
+            tested = measurable & (orders > 0) & ~noise
+            if not tested.any():
+                message = "Too few values are left to tell a response from noise. Add time points or replicates."
+                raise InputError("too_few_times", message)
+            split = effects.with_noise(noise)
+            split = split.with_noise(_idle(split, measurable & (orders == 0)))
+            return moderated_f(split._replace(squares=split.squares[:, tested]), orders[tested], levels)
+
+        usual, *others = map(with_noise, _roughest(effects, np.where(measurable, orders, 0)))
+        # Chance moves the count of discoveries by a few genes, so only a clear gain can sway the choice.
+        best = max(others, key=_discoveries, default=usual)
+        return best if others and _discoveries(best) > 1.05 * _discoveries(usual) + _CLEAR_GAIN else usual
 
 
-def _roughest(effects: Effects, orders: np.ndarray) -> np.ndarray:
-    """Without replicates, only smoothness tells a response from noise: the roughest third of the shapes is noise."""
+def _discoveries(tested: Tested) -> int:
+    return int(np.count_nonzero(benjamini_hochberg(tested.p[tested.p <= 0.05], len(tested.p)) <= 0.05))
+
+
+def _roughest(effects: Effects, orders: np.ndarray) -> list[np.ndarray]:
+    """Without replicates, only smoothness tells a response from noise: the roughest third of the shapes is noise.
+
+    In a short series one shape more or less decides the power, so the other places to draw that line follow.
+    """
     df, noise = effects.residual_df.mean(), np.zeros(len(orders), bool)
     if df < 1.5 or orders.max() == MOST_SHAPES:
         wanted = max((np.count_nonzero(orders) + df) // 3, 1) - round(df)
         noise[np.argsort(-orders, kind="stable")[: max(int(wanted), 0)]] = True
-    if noise.any():
-        note("noise_from_roughness", "For want of replicates, the roughest changes over time were taken as noise.")
-    return noise
+    if not noise.any():
+        return [noise]
+    note("noise_from_roughness", "For want of replicates, the roughest changes over time were taken as noise.")
+    lines = [orders > order for order in range(1, orders.max())] if orders.max() < _SHORT_SERIES else []
+    return [noise, *(line for line in lines if (line != noise).any() and ((orders > 0) & ~line).any())]
 
 
 def _idle(effects: Effects, candidates: np.ndarray) -> np.ndarray:

@@ -130,3 +130,17 @@ def test_an_h5ad_layer_is_offered_and_can_be_chosen(tmp_path, layout):
     assert_is_the_course(genetempo.read(path, value_column="counts"))
     with pytest.raises(InputError, match="no layer 'raw'"):
         genetempo.read(path, value_column="raw")
+
+
+@pytest.mark.parametrize(
+    ("header", "samples"),
+    [
+        (["0h", "0h Detection Pval", "2h", "2h Detection Pval", "logFC_2h"], ["0h", "2h"]),
+        (["0h mean", "0h SD", "2h mean", "2h SD"], ["0h mean", "2h mean"]),
+        (["logFC_1h", "logFC_2h", "logFC_4h"], ["logFC_1h", "logFC_2h", "logFC_4h"]),
+    ],
+)
+def test_statistics_beside_the_values_are_no_samples(tmp_path, header, samples):
+    rows = [[f"g{row}", *(f"{row + column}.5" for column in range(len(header)))] for row in range(4)]
+    (path := tmp_path / "matrix.tsv").write_text("".join("\t".join(row) + "\n" for row in [["gene", *header], *rows]))
+    assert genetempo.read(path).samples["sample"].to_list() == samples

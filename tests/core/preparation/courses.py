@@ -131,6 +131,7 @@ POWER_DESIGNS = {
     "12 times, cubics": Experiment(planted=0.1, family="cubic"),
     "12 times, waves": Experiment(planted=0.1, family="wave"),
     "12 times, lines": Experiment(planted=0.1, family="line"),
+    "6 uneven times": Experiment(planted=0.1, times=(0, 2, 4, 8, 12, 24)),
     "8 uneven times": Experiment(planted=0.1, times=(0, 1, 2, 4, 8, 12, 24, 48)),
     "12 x 2, cubics": Experiment(planted=0.1, replicates=2, family="cubic"),
     "6 x 3": replace(TRIPLICATES, planted=0.1),

@@ -113,3 +113,12 @@ def test_power_is_no_lower_than_limmas(name, counts, conditions):
     power, false = experiment.score(p_values(experiment.simulate(7)))
     assert power >= LIMMA_POWER[name, counts, conditions]
     assert false < 0.08
+
+
+@pytest.mark.parametrize("conditions", [1, 2])
+def test_six_unreplicated_times_still_find_responses(conditions):
+    """The line between response and noise has to move for this."""
+    experiment = replace(POWER_DESIGNS["6 uneven times"], conditions=conditions)
+    power, false = experiment.score(p_values(experiment.simulate(7)))
+    assert power >= 0.1
+    assert false < 0.08

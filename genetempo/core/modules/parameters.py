@@ -44,7 +44,7 @@ MinSize = Annotated[int, Field(ge=3, le=10**6, description="The fewest genes in 
 MaxFraction = Annotated[float, Field(gt=0, le=1, description="The largest share of the genes that a module may hold.")]
 MaxModules = Annotated[int, Field(ge=1, le=10_000, description="The most modules to return.")]
 
-MAX_SEEDS, MIN_SIZE, MAX_FRACTION, MAX_MODULES = 1600, 10, 0.25, 50
+MAX_SEEDS, MIN_SIZE, MAX_FRACTION, MAX_MODULES = 1300, 10, 0.25, 50
 TO_CONVERGENCE = 100
 SEED_SIZES = {"thorough": 15, "paper": 30}
 

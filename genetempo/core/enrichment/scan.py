@@ -2,7 +2,7 @@
 
 A block holds 512 candidates, one bit each, in one vector per gene. Adding up a set's vectors with bitwise
 adders counts its overlap with all 512 at once. Each counter starts just far enough below overflow that only
-a candidate which might be strong enough overflows, and only those are counted and tested exactly.
+a candidate which might be strong enough overflows, and only then is the set counted in full.
 Blocks should hold candidates of similar size, since the smallest sets the bar.
 """
 
@@ -104,6 +104,14 @@ def _fill(value: int, plane: int) -> Any:
 
 
 @kernel
+def _planes_for(largest: int) -> int:
+    planes = 3
+    while largest >> planes:
+        planes += 1
+    return planes
+
+
+@kernel
 def scan(
     block: np.ndarray,
     sizes: np.ndarray,
@@ -120,7 +128,7 @@ def scan(
     Otherwise the bar rises to the strongest evidence met, and is returned.
     """
     starts, genes, set_sizes, _ = sets
-    high = np.empty((_PLANES, WORDS), np.uint64)
+    counters = np.empty((_PLANES, WORDS), np.uint64)
     passed = np.empty(WORDS, np.uint64)
     row, needed = -1, 1
     for j in range(len(set_sizes)):
@@ -131,33 +139,39 @@ def scan(
             needed += 1
         if needed > size:
             continue
-        planes = 3
-        while (1 << planes) < needed:
-            planes += 1
+        # Count once from just below overflow and, only if some candidate overflows, again from 0 with every bit.
+        planes = _planes_for(needed - 1)
         start = (1 << planes) - needed
-        ones, twos, fours, overflow = _fill(start, 0), _fill(start, 1), _fill(start, 2), _fill(0, 0)
-        for plane in range(3, planes):
-            store(high, plane * WORDS, _fill(start, plane))
-        for i in range(starts[j], starts[j + 1], GROUP):
-            four_a, twos, ones = _add_four(twos, ones, block, owners, genes, np.uint64(i))
-            four_b, twos, ones = _add_four(twos, ones, block, owners, genes, np.uint64(i + 4))
-            carry, fours = _add(fours, four_a, four_b)
+        for exact in range(2):
+            ones, twos, fours, overflow = _fill(start, 0), _fill(start, 1), _fill(start, 2), _fill(0, 0)
             for plane in range(3, planes):
-                bits = load(high, plane * WORDS, WORDS)
-                store(high, plane * WORDS, bits ^ carry)
-                carry = bits & carry
-            overflow = overflow | carry
-        if not any_bit(overflow):
+                store(counters, plane * WORDS, _fill(start, plane))
+            for i in range(starts[j], starts[j + 1], GROUP):
+                four_a, twos, ones = _add_four(twos, ones, block, owners, genes, np.uint64(i))
+                four_b, twos, ones = _add_four(twos, ones, block, owners, genes, np.uint64(i + 4))
+                carry, fours = _add(fours, four_a, four_b)
+                for plane in range(3, planes):
+                    bits = load(counters, plane * WORDS, WORDS)
+                    store(counters, plane * WORDS, bits ^ carry)
+                    carry = bits & carry
+                overflow = overflow | carry
+            if exact or not any_bit(overflow):
+                break
+            store(passed, 0, overflow)
+            start, planes = 0, _planes_for(size)
+        if not exact:
             continue
-        store(passed, 0, overflow)
+        store(counters, 0, ones)
+        store(counters, WORDS, twos)
+        store(counters, 2 * WORDS, fours)
         for position in range(WORDS):
             word = passed[position]
             while word:
                 shift = lowest_bit(word)
                 word &= word - np.uint64(1)
                 overlap = 0
-                for i in range(starts[j], starts[j] + size):
-                    overlap += (block[owners[genes[i]], position] >> np.uint64(shift)) & np.uint64(1) != 0
+                for plane in range(planes):
+                    overlap += ((counters[plane, position] >> np.uint64(shift)) & np.uint64(1) != 0) << plane
                 candidate = 64 * position + shift
                 strength = evidence(overlap, size, sizes[candidate], factorials)
                 if strength > bar:

@@ -6,6 +6,13 @@ from genetempo.data import YEAST_COURSE, YEAST_GO
 from tests.service.servers import Postgres, Stack, until
 
 
+def pytest_collection_modifyitems(items):
+    """A test that asks for `cluster` has no embedded form."""
+    items[:] = [
+        item for item in items if "cluster" not in item.fixturenames or item.callspec.params["database"] == "cluster"
+    ]
+
+
 @pytest.fixture(scope="package")
 def postgres():
     with Postgres() as server:

@@ -19,8 +19,7 @@ def finished_by(stack, job_id):
 
 @pytest.fixture
 def cluster(stack):
-    if stack.postgres is None:
-        pytest.skip("only cluster mode has this part")
+    """For faults in parts that only cluster mode has."""
     return stack
 
 

@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import genetempo
 from genetempo.core.catalogue import CATALOGUE
+from tests.needs import shared
 from tests.service.servers import is_alive, until
 
 TINY = ("tiny.tsv", b"gene\t0h\t1h\na\t1.5\t2\nb\t3\t4.5\n")
@@ -55,6 +57,24 @@ def test_outputs_feed_the_next_job_and_can_be_found_by_gene_and_term(stack):
     assert found["modules"] in listed(gene=stack.rows(found["modules"])["items"][0]["gene"])
     assert found["enrichment"] in listed(term="planted_1")
     assert listed(term="random_1") == listed(gene="no such gene") == []
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "params"),
+    [
+        *((name, {}) for name in ("prepare", "select_genes", "compare_conditions", "sample_qc", "map_ids")),
+        ("select_samples", {"where": ["condition=wt"]}),
+    ],
+)
+def test_preparing_raw_counts_equals_the_library(stack, algorithm, params):
+    counts, sheet = shared("data/fission-rnaseq/counts.tsv.gz"), shared("data/fission-rnaseq/samples.csv")
+    job = stack.run(algorithm, {"expression": stack.upload("expression", counts, samples=sheet)["id"]}, **params)
+    expected = getattr(genetempo, algorithm)(genetempo.read(counts, samples=sheet), **params)
+    assert job["notes"] == [note.model_dump(mode="json") for note in expected.notes]
+    assert job["outputs"].keys() == expected.outputs.keys()
+    for name, dataset_id in job["outputs"].items():
+        download = stack.http.get(f"/v1/datasets/{dataset_id}/content", params={"format": "parquet"})
+        assert_frame_equal(pl.read_parquet(io.BytesIO(download.content)), expected.outputs[name].to_frame())
 
 
 @pytest.mark.parametrize("parts", [0, 1, 30])

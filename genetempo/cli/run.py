@@ -14,7 +14,7 @@ from genetempo.cli.output import Outcome, prepare_folder, progress_bar, save, sh
 from genetempo.cli.sources import FileInput, split_option
 from genetempo.core.algorithm import Algorithm, Port
 from genetempo.core.errors import InputError
-from genetempo.core.kinds import each_input
+from genetempo.core.kinds import each_input, items_of
 
 _COMMON = {
     "out": (Path, typer.Option(help="The folder for the outputs and provenance.json.")),
@@ -124,12 +124,12 @@ def _file_inputs(
 
 
 def _run(algorithm: Algorithm, files: dict[str, Any], params: dict[str, Any], out: Path, server: str | None) -> None:
-    given = [source for value in files.values() for source in (value if isinstance(value, list) else [value])]
+    given = [source for value in files.values() for source in items_of(value)]
     prepare_folder(out, algorithm, [path for source in given for path in (*source.paths, *source.companions.values())])
     if server is None:
         inputs = each_input(files, FileInput.read)
         for name, value in inputs.items():
-            for data in value if isinstance(value, list) else [value]:
+            for data in items_of(value):
                 show_notes(data.notes, name)
         with progress_bar(algorithm.name) as report:
             result = algorithm.run(inputs, params, report=report)

@@ -11,9 +11,9 @@ from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from genetempo.core.citations import CITATIONS
-from genetempo.core.errors import InputError
+from genetempo.core.errors import InputError, bad_parameter
 from genetempo.core.journal import journal
-from genetempo.core.kinds import KINDS, Description, Kind, each_input
+from genetempo.core.kinds import KINDS, Description, Kind, each_input, items_of
 from genetempo.core.result import Result
 from genetempo.core.sharded import Progress, Sharded, available_threads, run_plan
 
@@ -140,7 +140,7 @@ class Algorithm:
             reason = fault["msg"]
             if fault["type"] == "extra_forbidden":
                 reason = f"{self.name} has no such parameter. It has: {', '.join(self.params.model_fields)}"
-            raise InputError("invalid_parameter", f"Parameter {name}: {reason}.", pointer=f"/params/{name}") from None
+            raise bad_parameter(name, f"Parameter {name}: {reason}.") from None
         request = Request(**{port.name: described.get(port.name) for port in self.inputs}, **dict(parsed))
         self._check(request)
         return parsed.model_dump(mode="json"), self._cost(request)
@@ -168,7 +168,7 @@ class Algorithm:
         if isinstance(given, list) != port.many:
             shape = "a list of data sets" if port.many else "one data set, not a list"
             raise InputError("wrong_kind", f"The input {port.name} takes {shape}.", pointer=pointer)
-        for description in given if isinstance(given, list) else [given]:
+        for description in items_of(given):
             if description.kind not in port.accepted:
                 message = f"The input {port.name} must be of kind {wanted}, not {description.kind}."
                 raise InputError("wrong_kind", message, pointer=pointer)
@@ -176,7 +176,7 @@ class Algorithm:
 
 def _in_proportion(request: Request) -> Cost:
     """Without an estimate of its own, an algorithm is taken to hold a few copies of its inputs."""
-    given = (item for value in vars(request).values() for item in (value if isinstance(value, list) else [value]))
+    given = (item for value in vars(request).values() for item in items_of(value))
     cells = sum(item.cells for item in given if isinstance(item, Description))
     return Cost(seconds=None, memory_bytes=40 * cells)
 

@@ -14,6 +14,10 @@ class InputError(ValueError):
         self.pointer = pointer  # the JSON pointer of the request's faulty field
 
 
+def bad_parameter(name: str, message: str) -> InputError:
+    return InputError("invalid_parameter", message, pointer=f"/params/{name}")
+
+
 def examples(items: Iterable[object], most: int = 5) -> str:
     """List the first few items, and count the rest: `'a', 'b' and 7 more`."""
     shown = [repr(clip(item)) if isinstance(item, str) else str(item) for item in islice(items, most)]

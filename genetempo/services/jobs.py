@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from genetempo.core import catalogue
 from genetempo.core.errors import InputError
-from genetempo.core.kinds import each_input
+from genetempo.core.kinds import each_input, items_of
 from genetempo.services import datasets, queue
 from genetempo.services.database import Now, newest_first
 from genetempo.services.errors import ConflictError, NotFoundError
@@ -50,7 +50,7 @@ def _hold(session: Session, inputs: Mapping[str, Any]) -> dict[str, Dataset]:
     """The inputs' rows, locked against deletion."""
     ports: dict[str, str] = {}
     for name, value in each_input(inputs, str).items():
-        ports |= dict.fromkeys(value if isinstance(value, list) else [value], name)
+        ports |= dict.fromkeys(items_of(value), name)
     query = select(Dataset).where(Dataset.id.in_(ports)).order_by(Dataset.id).with_for_update(read=True)
     held = {dataset.id: dataset for dataset in session.scalars(query)}
     for dataset_id, name in ports.items():

@@ -28,6 +28,7 @@ __all__ = [
     "SampleSheet",
     "Table",
     "each_input",
+    "items_of",
 ]
 
 KINDS: dict[str, type[Kind]] = {
@@ -44,6 +45,11 @@ AnyDescription = Annotated[
     | TableDescription,
     Field(discriminator="kind"),
 ]
+
+
+def items_of(value: Any) -> list[Any]:
+    """The items of a list input, or a single input as a list of one."""
+    return value if isinstance(value, list) else [value]
 
 
 def each_input(inputs: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:

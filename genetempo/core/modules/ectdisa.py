@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
 from genetempo.core.enrichment.annotation import MAX_LISTED_P, MIN_SET_SIZE, Annotation, MinSetSize, with_p_adj
 from genetempo.core.enrichment.calibration import ALPHA, Calibration, Null, expression_levels
-from genetempo.core.errors import InputError, count
+from genetempo.core.errors import bad_parameter, count
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression, GeneSets, Modules, Table
 from genetempo.core.modules import parameters as p
@@ -78,7 +78,7 @@ def _check(request: Request) -> None:
     p.check_course(request)
     if 0 < request.permutations < 19:
         message = f"With {request.permutations} permutations p_adj cannot reach {ALPHA}. Use 19 or more, or 0 for none."
-        raise InputError("invalid_parameter", message, pointer="/params/permutations")
+        raise bad_parameter("permutations", message)
 
 
 def _cost(request: Request) -> Cost:

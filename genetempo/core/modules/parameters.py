@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from genetempo.core.algorithm import Cost, Request
-from genetempo.core.errors import InputError
+from genetempo.core.errors import InputError, bad_parameter
 from genetempo.core.journal import settle
 from genetempo.core.kinds import Expression
 from genetempo.core.preparation.profiles import time_points
@@ -84,7 +84,7 @@ def check_course(request: Request) -> None:
     """Refuse a course that is too small to search."""
     if getattr(request, "window", 1) % 2 == 0:
         message = f"The window is centred on a time point, so it must be odd, not {request.window}."
-        raise InputError("invalid_parameter", message, pointer="/params/window")
+        raise bad_parameter("window", message)
     steps = getattr(request, "differences", False)
     time_points(request.expression.sample_frame(), fewest_times(getattr(request, "min_times", None), steps))
     check_genes(request.expression.shape[0], request.seeding, request.min_size, request.max_fraction)

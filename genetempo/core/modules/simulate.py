@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
-from genetempo.core.errors import InputError
+from genetempo.core.errors import bad_parameter
 from genetempo.core.kinds import Expression, GeneSets, Modules
 
 _MEMORY, _GAIN_SD = 0.9, 0.4
@@ -25,7 +25,7 @@ def _check(request: Request) -> None:
         if not values[0] <= values[1] <= values[2] / share:
             rule = f"{low} <= {high} <= {limit}" + (f" / {share}" if share > 1 else "")
             message = f"The parameters must satisfy {rule}, but they are {', '.join(map(str, values))}."
-            raise InputError("invalid_parameter", message, pointer=f"/params/{high}")
+            raise bad_parameter(high, message)
 
 
 def _cost(request: Request) -> Cost:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from genetempo.core.errors import InputError, count
+from genetempo.core.errors import bad_parameter, count
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression
 
@@ -22,7 +22,7 @@ _WORDS = {
 def check_collapse(how: Collapse | None, scale: str, parameter: str) -> None:
     if how == "sum" and scale in ("log", "log_ratio"):
         message = "Logs cannot be summed. Choose mean, max or strongest."
-        raise InputError("invalid_parameter", message, pointer=f"/params/{parameter}")
+        raise bad_parameter(parameter, message)
 
 
 def collapse(expression: Expression, ids: pl.Series, how: Collapse) -> Expression:

@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.algorithm import Request, algorithm
-from genetempo.core.errors import InputError, count, examples
+from genetempo.core.errors import InputError, bad_parameter, count, examples
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression, Table
 from genetempo.core.preparation.effects import Design
@@ -48,7 +48,7 @@ def _check(request: Request) -> None:
     if request.method == "t_test":
         if request.paired:
             message = "The t-test filter is unpaired. Use the method time_course for paired samples."
-            raise InputError("invalid_parameter", message, pointer="/params/paired")
+            raise bad_parameter("paired", message)
         if len(lone := samples["condition"].filter(samples["condition"].is_unique())):
             message = f"A t-test needs two samples of each condition. Leave out those with one: {examples(lone)}."
             raise InputError("too_few_samples", message)

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from genetempo.core.errors import InputError, count, examples
+from genetempo.core.errors import InputError, bad_parameter, count, examples
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression
 from genetempo.core.sharded import blocks
@@ -33,7 +33,7 @@ def condition_names(samples: pl.DataFrame, wanted: str | None = None, parameter:
     names = samples["condition"].unique(maintain_order=True).to_list()
     if wanted is not None and wanted not in names:
         message = f"There is no condition {wanted!r}. Choose from: {examples(names, 10)}."
-        raise InputError("invalid_parameter", message, pointer=f"/params/{parameter}")
+        raise bad_parameter(parameter, message)
     return names
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.algorithm import Request, algorithm
-from genetempo.core.errors import InputError, count, examples
+from genetempo.core.errors import InputError, bad_parameter, count, examples
 from genetempo.core.ids import match_ids, match_or_refuse
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression, Table
@@ -40,7 +40,7 @@ def _check(request: Request) -> None:
     for parameter in ("from_column", "to_column"):
         if (name := getattr(request, parameter)) is not None and name not in columns:
             message = f"The id map has no column {name!r}. It has: {examples(columns, 10)}."
-            raise InputError("invalid_parameter", message, pointer=f"/params/{parameter}")
+            raise bad_parameter(parameter, message)
 
 
 def check_name_column(columns: list[str], wanted: str = NAME_COLUMN) -> None:

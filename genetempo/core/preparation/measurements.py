@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from genetempo.core.errors import InputError
+from genetempo.core.errors import InputError, bad_parameter
 from genetempo.core.fdr import benjamini_hochberg
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression
@@ -188,7 +188,7 @@ def _groups(model: Model) -> int:
 def check_pairing(paired: bool | None, samples: pl.DataFrame) -> None:
     if paired and pairing_column(samples) is None:
         message = "Pairing needs a subject or replicate column in the sample sheet."
-        raise InputError("invalid_parameter", message, pointer="/params/paired")
+        raise bad_parameter("paired", message)
 
 
 def response_shapes(sample_times: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.algorithm import Request, algorithm
-from genetempo.core.errors import InputError, count, examples
+from genetempo.core.errors import bad_parameter, count, examples
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression, Table
 from genetempo.core.preparation import ratios
@@ -45,19 +45,21 @@ def _check(request: Request) -> None:
     samples, scale = request.expression.sample_frame(), request.expression.scale
     if unknown := [name for name in request.exclude_samples if name not in samples["sample"]]:
         known = examples(samples["sample"])
-        raise _refusal("exclude_samples", f"There is no sample {examples(unknown)}. The samples are {known}.")
+        raise bad_parameter("exclude_samples", f"There is no sample {examples(unknown)}. The samples are {known}.")
     samples = samples.filter(~pl.col("sample").is_in(list(request.exclude_samples)))
     if samples.is_empty():
-        raise _refusal("exclude_samples", "Every sample is excluded. Keep at least one.")
+        raise bad_parameter("exclude_samples", "Every sample is excluded. Keep at least one.")
     if scale in LOG_SCALES and request.normalization not in (None, "none"):
-        raise _refusal("normalization", f"{request.normalization} needs unlogged values, and these are logs already.")
+        raise bad_parameter(
+            "normalization", f"{request.normalization} needs unlogged values, and these are logs already."
+        )
     if scale != "counts" and request.transform == "vst":
-        raise _refusal("transform", f"vst needs raw counts, and the scale of these values is {scale}. Use log.")
+        raise bad_parameter("transform", f"vst needs raw counts, and the scale of these values is {scale}. Use log.")
     if scale == "log_ratio" and request.min_intensity is not None:
-        raise _refusal("min_intensity", "Log-ratios do not say how intense a gene is. Leave min_intensity out.")
+        raise bad_parameter("min_intensity", "Log-ratios do not say how intense a gene is. Leave min_intensity out.")
     for name in ("min_iqr", "control", "baseline_time"):
         if scale not in LOG_SCALES and request.transform == "none" and getattr(request, name) is not None:
-            raise _refusal(name, f"{name} works on logs. Use the transform log.")
+            raise bad_parameter(name, f"{name} works on logs. Use the transform log.")
     if request.collapse:
         check_name_column(request.expression.gene_columns)
         check_collapse(request.collapse, scale, "collapse")
@@ -68,10 +70,6 @@ def _check(request: Request) -> None:
     if request.baseline_time is not None:
         treated = samples if request.control is None else samples.filter(pl.col("condition") != request.control)
         ratios.check_baseline(treated, request.baseline_time)
-
-
-def _refusal(parameter: str, message: str) -> InputError:
-    return InputError("invalid_parameter", message, pointer=f"/params/{parameter}")
 
 
 @algorithm(version=1, cite=["robinson2010", "anders2010"], check=_check)

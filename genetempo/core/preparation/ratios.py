@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from genetempo.core.errors import InputError, count, examples
+from genetempo.core.errors import InputError, bad_parameter, count, examples
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression
 from genetempo.core.preparation.groups import (
@@ -22,7 +22,7 @@ def check_control(samples: pl.DataFrame, control: str) -> None:
     require_times(samples)
     if len(condition_names(samples, control, "control")) < 2:
         message = f"Every sample is of the control {control!r}, so nothing is left to compare with it."
-        raise InputError("invalid_parameter", message, pointer="/params/control")
+        raise bad_parameter("control", message)
     unmatched = samples.filter((pl.col("condition") != control).all().over("time"))["sample"]
     if len(unmatched):
         message = f"{control!r} was not sampled at the time of {examples(unmatched)}. Add those to exclude_samples."

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.algorithm import Request, algorithm
-from genetempo.core.errors import InputError, count, examples
+from genetempo.core.errors import InputError, bad_parameter, count, examples
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression
 from genetempo.core.where import Clause
@@ -63,4 +63,4 @@ def _meets(samples: pl.DataFrame, text: str) -> pl.Series:
 
 
 def _refusal(message: str) -> InputError:
-    return InputError("invalid_parameter", message, pointer="/params/where")
+    return bad_parameter("where", message)

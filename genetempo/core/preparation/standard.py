@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from genetempo.core.errors import InputError, count, examples
+from genetempo.core.errors import InputError, bad_parameter, count, examples
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression
 from genetempo.core.preparation.groups import point_numbers, series_column
@@ -98,7 +98,7 @@ def _pseudocount(values: np.ndarray, are_ratios: bool) -> float:
 def _log2(values: np.ndarray, pseudocount: float) -> np.ndarray:
     if not pseudocount and (values == 0).any():
         message = "Some values are 0, which has no logarithm. Give a pseudocount above 0."
-        raise InputError("invalid_parameter", message, pointer="/params/pseudocount")
+        raise bad_parameter("pseudocount", message)
     note("log_transformed", f"Values were taken to log2({f'x + {pseudocount:g}' if pseudocount else 'x'}).")
     logs = values + pseudocount
     return np.log2(logs, out=logs)

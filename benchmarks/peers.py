@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 
 _ISA2 = """
 paths <- commandArgs(TRUE)
@@ -39,11 +40,23 @@ def kmeans(values, ks):
     return np.vstack([found == np.arange(k)[:, None] for k, found in zip(ks, labels, strict=True)])
 
 
-def median_seconds(work, repeats=3):
+def median_seconds(work, repeats=3, clock=time.perf_counter):
     """After one call that is not counted."""
     seconds = []
     for _ in range(repeats + 1):
-        started = time.perf_counter()
+        started = clock()
         work()
-        seconds.append(time.perf_counter() - started)
+        seconds.append(clock() - started)
     return statistics.median(seconds[1:])
+
+
+def cpu_seconds(work, repeats=3):
+    """As `median_seconds`, in this process's CPU time, which other programs hardly move."""
+    return median_seconds(work, repeats, time.process_time)
+
+
+def calibration_product():
+    """The CPU time of one 2000 x 2000 float64 product on one thread: a unit that carries over between machines."""
+    matrix = np.random.default_rng(0).random((2000, 2000))
+    with threadpool_limits(1):
+        return cpu_seconds(lambda: matrix @ matrix, 5)

@@ -8,21 +8,13 @@ from genetempo.core.errors import InputError
 if TYPE_CHECKING:
     from genetempo.core.algorithm import Algorithm
 
-CATALOGUE = {
-    "sample_qc": "genetempo.core.preparation.sample_qc",
-    "prepare": "genetempo.core.preparation.prepare",
-    "select_samples": "genetempo.core.preparation.select_samples",
-    "map_ids": "genetempo.core.preparation.map_ids",
-    "select_genes": "genetempo.core.preparation.select_genes",
-    "compare_conditions": "genetempo.core.preparation.compare_conditions",
-    "ectdisa": "genetempo.core.modules.ectdisa",
-    "tdisa": "genetempo.core.modules.tdisa",
-    "ecisa": "genetempo.core.modules.ectdisa",
-    "isa": "genetempo.core.modules.tdisa",
-    "enrich": "genetempo.core.enrichment.enrich",
-    "simulate_modules": "genetempo.core.modules.simulate",
-    "score_modules": "genetempo.core.modules.recovery",
-}
+SUBJECTS = [
+    import_module(f"genetempo.core.{name}")
+    for name in ("preparation", "modules", "clustering", "enrichment", "networks", "regulation", "mechanisms")
+]
+"""Packages with a `TITLE`, and `ALGORITHMS`: the file that holds each of theirs."""
+
+CATALOGUE = {name: f"{subject.__name__}.{file}" for subject in SUBJECTS for name, file in subject.ALGORITHMS.items()}
 
 
 def find(name: str) -> "Algorithm":

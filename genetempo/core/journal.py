@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 class Note(BaseModel, frozen=True):
@@ -20,6 +20,7 @@ class Note(BaseModel, frozen=True):
     code: str
     message: str
     lines: tuple[int, ...] = ()
+    caution: bool = Field(default=False, description="Whether it bears on how far to trust the result.")
 
 
 @dataclass
@@ -47,8 +48,8 @@ def journal(resumed: Journal | None = None) -> Iterator[Journal]:
 
 
 def note(code: str, message: str, *, lines: Iterable[int] = (), first: bool = False) -> None:
-    """Tell the caller something, once. `first` puts it before all else."""
-    entry = Note(code=code, message=message, lines=tuple(int(line) for line in islice(lines, 100)))
+    """Tell the caller something, once. `first` makes it a caution, and puts it before all else."""
+    entry = Note(code=code, message=message, lines=tuple(int(line) for line in islice(lines, 100)), caution=first)
     if (collected := _current.get()) is not None and entry not in collected.notes:
         collected.notes.insert(0 if first else len(collected.notes), entry)
 

@@ -1,1 +1,4 @@
 """Testing gene sets for over-representation."""
+
+TITLE = "Enrichment"
+ALGORITHMS = {"enrich": "enrich"}

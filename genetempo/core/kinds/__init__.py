@@ -12,11 +12,12 @@ from genetempo.core.kinds.modules import Modules, ModulesDescription
 from genetempo.core.kinds.network import Network, NetworkDescription
 from genetempo.core.kinds.ontology import Ontology, OntologyDescription
 from genetempo.core.kinds.sample_sheet import SampleSheet, SampleSheetDescription
-from genetempo.core.kinds.table import Table, TableDescription
+from genetempo.core.kinds.table import Chart, Table, TableDescription
 
 __all__ = [
     "KINDS",
     "AnyDescription",
+    "Chart",
     "Description",
     "Expression",
     "GeneSets",

@@ -1,7 +1,7 @@
 """Typed columns: enrichment, summaries, rankings."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, Required, TypedDict
 
 import polars as pl
 from pydantic import Field
@@ -15,14 +15,40 @@ class TableDescription(Description):
     columns: dict[str, str] = Field(description="Each column's type: string, integer, number or boolean.")
 
 
+class Chart(TypedDict, total=False):
+    """How a table is best seen. `x`, `y`, `color` and `label` name its columns."""
+
+    mark: Required[Literal["line", "point", "bar", "heatmap"]]
+    """Bars lie flat: `y` names them and `x` is their length. A heat map's `color` is the value of its cells."""
+    title: Required[str]
+    x: Required[str]
+    y: Required[str | list[str]]
+    """Several columns are a line each."""
+    x_title: Required[str]
+    y_title: Required[str]
+    color: str
+    color_title: str
+    label: str
+    x_log: bool
+    y_log: bool
+    x_rule: float
+    y_rule: float
+    """A line across the chart: a threshold, or the value chosen."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Table(Kind):
     kind: ClassVar[str] = "table"
 
     frame: pl.DataFrame
+    charts: list[Chart] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._require(not any(dtype.is_nested() for dtype in self.frame.dtypes), "a cell holds one value")
+        for chart in self.charts:
+            ys = [chart["y"]] if isinstance(chart["y"], str) else chart["y"]
+            drawn = {chart["x"], *ys, chart.get("color", chart["x"]), chart.get("label", chart["x"])}
+            self._require(drawn <= set(self.frame.columns), "a chart draws the table's own columns")
 
     def to_frame(self) -> pl.DataFrame:
         return self.frame.clone()

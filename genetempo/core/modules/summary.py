@@ -38,6 +38,8 @@ def _in_time(
     series: list[tuple[str | None, slice]], times: np.ndarray, profile: np.ndarray, active: np.ndarray
 ) -> tuple[Any, ...]:
     live = [(name, part) for name, part in series if active[part].any()]
+    if not live:  # the samples had no times
+        return (None,) * len(_SCHEMA)
     windows = "; ".join((f"{name}: " if name else "") + _runs(times[part], active[part]) for name, part in live)
     _, strongest = max(live, key=lambda item: np.ptp(profile[item[1]][active[item[1]]]))
     first, last = strongest.start + np.flatnonzero(active[strongest])[[0, -1]]

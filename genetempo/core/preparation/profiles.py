@@ -84,7 +84,7 @@ def profiles(expression: Expression, *, fewest_times: int = 3, centre: bool | No
     course = _fill_gaps(
         Profiles(expression.genes, _average(expression, points), points.drop("columns"), expression.time_unit)
     )
-    course = _keep(
+    course = keep_profiles(
         course,
         np.any([np.ptp(course.values[:, part], axis=1) > 1e-10 for part in course.series], axis=0),
         "constant_genes_left_out",
@@ -137,7 +137,7 @@ def _fill_gaps(course: Profiles) -> Profiles:
     enough = missing.mean(axis=1) <= MOST_MISSING
     for part in course.series:
         enough &= (~missing[:, part]).sum(axis=1) >= 2
-    course = _keep(
+    course = keep_profiles(
         course, enough, "incomplete_genes_left_out", f"for lacking a series or over {MOST_MISSING:.0%} of the points"
     )
     if gaps := int(missing[enough].sum()):
@@ -167,7 +167,7 @@ def interpolate(values: np.ndarray, times: np.ndarray) -> np.ndarray:
     return filled
 
 
-def _keep(course: Profiles, keep: np.ndarray, code: str, reason: str) -> Profiles:
+def keep_profiles(course: Profiles, keep: np.ndarray, code: str, reason: str) -> Profiles:
     if keep.all():
         return course
     return course.take_genes(noted_rows(course.genes, keep, code, reason, "Check for empty samples."))

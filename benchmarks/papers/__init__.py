@@ -1,0 +1,1 @@
+"""The papers' checkable results. Each file here has `rows()`, which yields `(result, the paper's value, ours)`."""

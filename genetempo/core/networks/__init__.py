@@ -1,0 +1,4 @@
+"""Co-expression networks, their modules, and the distances between networks."""
+
+TITLE = "Co-expression networks"
+ALGORITHMS: dict[str, str] = {}

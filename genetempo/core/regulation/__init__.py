@@ -1,0 +1,4 @@
+"""Inferring which regulators drive which genes."""
+
+TITLE = "Regulatory networks"
+ALGORITHMS: dict[str, str] = {}

@@ -1,7 +1,7 @@
 """What a run shows on the terminal, and what it leaves in its folder."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
@@ -17,6 +17,7 @@ from genetempo.core.journal import Note
 from genetempo.core.kinds import Expression, Kind, SampleSheet
 from genetempo.core.result import Provenance
 from genetempo.core.sharded import Progress
+from genetempo.reports import Section, report_html
 
 _SUFFIXES = (".tsv", ".samples.tsv", ".gt")
 
@@ -24,6 +25,9 @@ _SUFFIXES = (".tsv", ".samples.tsv", ".gt")
 class Outcome(NamedTuple):
     outputs: dict[str, Kind]
     provenance: Provenance
+    inputs: Mapping[str, Kind | list[Kind]] = {}
+    report: str | None = None
+    """The service's, if the job ran on one. Otherwise it is drawn here."""
 
 
 def prepare_folder(folder: Path, algorithm: Algorithm, inputs: Iterable[Path] = ()) -> None:
@@ -46,7 +50,7 @@ def _earlier_run(folder: Path) -> Provenance | None:
 
 
 def save(outcome: Outcome, folder: Path) -> list[Path]:
-    """Write each output's flat table; beside it, what the table leaves out; and the provenance."""
+    """Write each output's flat table; beside it, what the table leaves out; the provenance; and the report."""
     if earlier := _earlier_run(folder):  # this run replaces it, and may have fewer outputs
         for name, suffix in product(earlier.outputs.keys() - outcome.outputs.keys(), _SUFFIXES):
             (folder / Path(name + suffix).name).unlink(missing_ok=True)
@@ -60,7 +64,9 @@ def save(outcome: Outcome, folder: Path) -> list[Path]:
     for name, data in files.items():
         write(data, folder / name)
     (folder / "provenance.json").write_text(outcome.provenance.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    return [folder / name for name in (*files, "provenance.json")]
+    report = outcome.report or report_html([Section(outcome.provenance, outcome.inputs, outcome.outputs)])
+    (folder / "report.html").write_text(report, encoding="utf-8")
+    return [folder / name for name in (*files, "provenance.json", "report.html")]
 
 
 def show_notes(notes: Iterable[Note], about: str = "note") -> None:

@@ -15,11 +15,15 @@ class TableDescription(Description):
     columns: dict[str, str] = Field(description="Each column's type: string, integer, number or boolean.")
 
 
-class Chart(TypedDict, total=False):
-    """How a table is best seen. `x`, `y`, `color` and `label` name its columns."""
+CHART_COLUMNS = ("x", "color", "size", "label", "y_error", "marked", "per")
 
-    mark: Required[Literal["line", "point", "bar", "heatmap"]]
-    """Bars lie flat: `y` names them and `x` is their length. A heat map's `color` is the value of its cells."""
+
+class Chart(TypedDict, total=False):
+    """How a table is best seen. `x`, `y`, `color`, `size`, `label`, `y_error`, `marked` and `per` name its columns."""
+
+    mark: Required[Literal["line", "point", "bar", "heatmap", "dots"]]
+    """Bars lie flat: `y` names them and `x` is their length; the first rows are drawn. A heat map's `color` is the
+    value of its cells. Dots cross two lists of names, and show the pairs where `color`, a p-value, is smallest."""
     title: Required[str]
     x: Required[str]
     y: Required[str | list[str]]
@@ -28,7 +32,16 @@ class Chart(TypedDict, total=False):
     y_title: Required[str]
     color: str
     color_title: str
+    size: str
+    size_title: str
     label: str
+    y_error: str
+    """Half the length of an error bar."""
+    marked: str
+    """A boolean column: the rows to point out, such as the one chosen."""
+    per: str
+    """One chart for each value of this column, with a menu."""
+    caption: str
     x_log: bool
     y_log: bool
     x_rule: float
@@ -47,7 +60,7 @@ class Table(Kind):
         self._require(not any(dtype.is_nested() for dtype in self.frame.dtypes), "a cell holds one value")
         for chart in self.charts:
             ys = [chart["y"]] if isinstance(chart["y"], str) else chart["y"]
-            drawn = {chart["x"], *ys, chart.get("color", chart["x"]), chart.get("label", chart["x"])}
+            drawn = {*ys, *(column for key, column in chart.items() if key in CHART_COLUMNS)}
             self._require(drawn <= set(self.frame.columns), "a chart draws the table's own columns")
 
     def to_frame(self) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from genetempo.core.formats.options import ReadOptions
 from genetempo.core.formats.table import words
 from genetempo.core.journal import note
 
-_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _SPELLINGS = {
     "s": "seconds?|secs?|s",
     "min": "minutes?|mins?|mpi|(?-i:m)",  # a capital M is molar
@@ -95,7 +95,7 @@ def read_times(
         note("times_converted", "Times were converted to hours.")
     # Exact fractions make 0.1 d and 144 min one time.
     hours = {
-        label: float(Fraction(str(time.amount)) * _SECONDS[units[label]] / 3600)
+        label: float(Fraction(str(time.amount)) * SECONDS[units[label]] / 3600)
         for label, time in times.items()
         if time
     }

@@ -2,7 +2,7 @@
 
 numba's own vectoriser keeps accumulators in memory, which costs the hot loops a factor of three or more.
 These are LLVM's portable vectors: any CPU runs them, and every CPU rounds them alike.
-Float vectors support `+`, `-` and `*`; integer vectors `&`, `|` and `^`. Nothing checks bounds.
+Float vectors support `+`, `-` and `*`; integer vectors those and `&`, `|` and `^`. Nothing checks bounds.
 """
 
 import operator
@@ -133,10 +133,33 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(word), build
 
 
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    """How many bits of a word are set."""
+    return word(word), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then` if the float `a` is less than `b`, or else `otherwise`."""
+
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
+
+    return then(a, a, then, then), build
+
+
+@intrinsic
+def least(_: Any, a: Any, b: Any) -> Any:
+    """The smaller float of each lane. Neither may be NaN."""
+    return a(a, a), lambda _, builder, __, args: builder.select(builder.fcmp_ordered("<", *args), *args)
+
+
 def _define(python_operator: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return a(a, a), lambda _, builder, __, args: getattr(builder, instruction)(*args)
+        name = instruction.removeprefix("f") if isinstance(a.dtype, types.Integer) else instruction
+        return a(a, a), lambda _, builder, __, args: getattr(builder, name)(*args)
 
     @overload(python_operator)
     def on_vectors(a, b):  # type: ignore[no-untyped-def]  # numba wants the lambda's exact signature

@@ -1,4 +1,4 @@
 """Inferring which regulators drive which genes."""
 
 TITLE = "Regulatory networks"
-ALGORITHMS: dict[str, str] = {}
+ALGORITHMS = {"merlin": "merlin"}

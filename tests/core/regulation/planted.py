@@ -1,0 +1,99 @@
+"""Simulated networks, and data sets that have none."""
+
+import numpy as np
+import polars as pl
+
+import genetempo
+from genetempo import Expression, Network
+from tests.builders import gene_ids, sets_of
+from tests.needs import shared
+
+
+def in_series(values, times, conditions=None, scale="log"):
+    """From genes x series x times. Each series is a replicate of its condition; by default, a condition of its own."""
+    genes, series, _ = values.shape
+    names = np.arange(series).repeat(len(times)).astype(str)
+    sheet = {"time": np.tile(np.array(times, float), series), "condition": names}
+    if conditions is not None:
+        sheet |= {"condition": np.repeat(conditions, len(times)).astype(str), "replicate": names}
+    samples = pl.DataFrame({"sample": [f"s{n}" for n in range(len(names))], **sheet})
+    return Expression(gene_ids(genes), values.reshape(genes, -1), samples, scale)
+
+
+def untimed(values, **sheet):
+    samples = pl.DataFrame({"sample": [f"s{n}" for n in range(values.shape[1])], **sheet})
+    return Expression(gene_ids(len(values)), values, samples, "log")
+
+
+def first_genes(count):
+    return sets_of({"regulators": gene_ids(count)})
+
+
+def network_of(edges, directed=True, nodes=()):
+    """From (source, target) or (source, target, weight)."""
+    rows = [(*edge, 1.0)[:3] for edge in edges]
+    frame = pl.DataFrame(rows, {"source": pl.String, "target": pl.String, "weight": pl.Float64}, orient="row")
+    names = sorted({*frame["source"], *frame["target"], *nodes})
+    return Network(pl.DataFrame({"node": names}, {"node": pl.String}), frame.with_columns(directed=directed))
+
+
+def network_from_matrix(effects):
+    """From regulators x targets."""
+    ids = gene_ids(effects.shape[1]).to_list()
+    return network_of([(ids[j], ids[t], abs(effects[j, t])) for j, t in np.argwhere(effects)], nodes=ids)
+
+
+def pairs(network, passing=False):
+    return set((network.edges.filter("significant") if passing else network.edges)["source", "target"].rows())
+
+
+def jaccard(a, b):
+    return len(a & b) / len(a | b)
+
+
+def wandering(rng, genes, series, length, memory=0.8):
+    """Independent autoregressive genes, as genes x series x times. A memory of 1 is a random walk."""
+    values = rng.normal(size=(genes, series, length))
+    for step in range(1, length):
+        values[..., step] = memory * values[..., step - 1] + 0.6 * values[..., step]
+    return values
+
+
+def random_effects(rng, genes, regulators):
+    """Regulators x genes: each gene but the regulators has one or two of them, of either sign."""
+    effects = np.zeros((regulators, genes))
+    for target in range(regulators, genes):
+        parents = rng.choice(regulators, rng.integers(1, 3), replace=False)
+        effects[parents, target] = rng.choice([-1, 1], len(parents)) * rng.uniform(0.7, 1.2, len(parents))
+    return effects
+
+
+def driven(rng, genes, regulators, series, length, lagged=False, memory=0.6, noise=0.4):
+    """Genes x series x times that follow wandering regulators, at once or a step later; and the effects."""
+    effects, values = random_effects(rng, genes, regulators), rng.normal(0, noise, (genes, series, length + 3))
+    values[:regulators] = wandering(rng, regulators, series, length + 3, memory)
+    drive = np.tensordot(effects.T, values[:regulators], 1)
+    for step in range(1, length + 3):
+        values[..., step] += drive[..., step - lagged]
+        values[regulators:, :, step] += 0.4 * lagged * values[regulators:, :, step - 1]
+    return values[..., 3:], effects
+
+
+def dream4(number):
+    """A network's time series and its true edges."""
+    folder = shared("data/dream4-size100")
+    expression = genetempo.read(folder / f"net{number}_expression.tsv.gz", samples=folder / "samples.tsv")
+    truth = genetempo.read(folder / f"net{number}_gold.tsv", kind="network")
+    return expression, network_of(pairs(truth), nodes=expression.genes)
+
+
+def yeast_stress(genes=None, samples=None, regulators="regulators.txt"):
+    """The stress compendium, cut to the named lists; and its regulators."""
+    folder = shared("data/yeast-stress")
+    expression = genetempo.read(folder / "expression.tsv.gz", samples=folder / "samples.tsv")
+    if genes:
+        expression = expression.take_genes(np.flatnonzero(expression.genes.is_in((folder / genes).read_text().split())))
+    if samples:
+        wanted = (folder / samples).read_text().split()
+        expression = expression.take_samples(np.flatnonzero(expression.samples["sample"].is_in(wanted)))
+    return expression, genetempo.read(folder / regulators, kind="gene_sets")

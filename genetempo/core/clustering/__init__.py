@@ -1,4 +1,4 @@
 """Sorting every gene into a cluster by the shape of its profile, and judging the clusters."""
 
 TITLE = "Clustering"
-ALGORITHMS: dict[str, str] = {}
+ALGORITHMS = {"ihc": "by_correlation", "ipc": "by_correlation", "mcl": "by_correlation"}

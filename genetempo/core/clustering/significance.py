@@ -1,0 +1,108 @@
+"""How often independent genes would give a module as large and as tight."""
+
+import numpy as np
+
+from genetempo.core.clustering.noise import smooth_noise
+from genetempo.core.compiled import kernel
+from genetempo.core.modules.partition import label_sums
+from genetempo.core.preparation.correlation import unit_rows
+from genetempo.core.preparation.profiles import Profiles
+from genetempo.core.sharded import blocks
+
+LEVEL = 0.05
+_CUTS = np.array([0.3, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.88, 0.91, 0.94, 0.96, 0.98], np.float32)
+_MISFIT = 0.2
+"""No model of noise is exact: the log odds of its lying near a module are taken to be out by this standard deviation."""
+_FEWEST = 4
+_SUSPECT, _MOST_SET_ASIDE, _KEEP, _PASSES = 1e-3, 40, 1.5, 2
+
+
+def noise_draws(genes: int) -> int:
+    return int(np.clip(16 * genes, 16_000, 100_000))
+
+
+def noise_p(
+    course: Profiles, rows: np.ndarray, signs: np.ndarray, owners: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """For each module, the chance that noise gives one like it anywhere. Members are `rows` of the course, by owner.
+
+    At each cut, the members that correlate so well with the rest of their module's core are counted, and compared with
+    the share of noise genes that do. The smallest tail is multiplied by the genes, any of which could found a module.
+    """
+    sizes, genes, units = np.bincount(owners), len(course.genes), unit_rows(course.values)
+    p, tested = np.ones(len(sizes)), sizes >= _FEWEST
+    if not tested.any():
+        return p
+    rows, signs, owners = rows[tested[owners]], signs[tested[owners]], np.arange(tested.sum()).repeat(sizes[tested])
+    centres, fits = _cores(units[rows] * signs[:, None], owners)
+    observed = np.column_stack([np.bincount(owners, fits >= cut) for cut in _CUTS]).astype(int)
+    directions, draws = 1 + (np.bincount(owners, signs < 0) > 0)[:, None], noise_draws(genes)
+    # Shuffled genes have no smoothness, but keep the outliers and ties that Gaussian ones lack.
+    shuffled = _share_near(centres, rng.permuted(units.astype(np.float32)[np.arange(draws) % genes], axis=1), False)
+
+    background = np.ones(genes, bool)
+    for _ in range(_PASSES):
+        smooth = _share_near(centres, smooth_noise(course.take_genes(np.flatnonzero(background)), draws, rng), True)
+        shares = (directions * np.maximum(smooth, shuffled)).clip(max=1)
+        tails = _tails(observed, shares, genes)
+        best = np.arange(len(tails)), tails.argmin(axis=1)
+        excess = (observed - _KEEP * genes * shares)[best].clip(0, _MOST_SET_ASIDE) * (tails[best] < _SUSPECT)
+        if not excess.any():
+            break
+        background[:] = True
+        background[rows[_places(fits, owners) < excess[owners]]] = False
+        if background.sum() < 20:
+            break
+    p[tested] = (tails[best] * genes).clip(max=1)
+    return p
+
+
+def _places(fits: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Each member's place in its module, from 0 for the best fit."""
+    places = np.empty(len(fits), int)
+    places[np.argsort(4 * owners - fits, kind="stable")] = np.arange(len(fits)) - np.searchsorted(owners, owners)
+    return places
+
+
+def _cores(units: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre of each module's tightest half, and each member's correlation with it, leaving itself out."""
+    core, halves = np.ones(len(units), bool), np.maximum(np.bincount(owners) / 2, 10)[owners]
+    for _ in range(4):
+        sums = label_sums(units, np.where(core, owners, -1))
+        fits = np.einsum("gt,gt->g", units, unit_rows(sums[owners] - units * core[:, None]))
+        core = _places(fits, owners) < halves
+    return unit_rows(sums).astype(np.float32), fits
+
+
+def _tails(observed: np.ndarray, shares: np.ndarray, genes: int) -> np.ndarray:
+    """The chance that so many other genes lie near a module's first, averaged over the model's misfit."""
+    from scipy.special import bdtrc
+
+    tails, raised = np.ones(observed.shape), observed - 1 > genes * shares
+    errors = np.arange(-3, 12, 0.5)
+    odds, share = np.exp(_MISFIT * errors), shares[raised, None]
+    chances = (odds * share / (1 + (odds - 1) * share)).clip(max=1)
+    weights = np.exp(-(errors**2) / 2)
+    tails[raised] = bdtrc(observed[raised, None] - 2, genes - 1, chances) @ weights / weights.sum() + weights[-1]
+    return tails
+
+
+def _share_near(centres: np.ndarray, noise: np.ndarray, symmetric: bool) -> np.ndarray:
+    """Centres x cuts: the share of the unit rows of `noise` that reach each. Symmetric ones count with their mirrors."""
+    counts = np.zeros((len(centres), len(_CUTS)), np.int64)
+    for rows in blocks(len(noise), 1024):
+        correlations = centres @ noise[rows].T
+        _count(np.abs(correlations, out=correlations) if symmetric else correlations, _CUTS, counts)
+    return (counts + 1) / (len(noise) * (1 + symmetric))
+
+
+@kernel
+def _count(correlations: np.ndarray, cuts: np.ndarray, counts: np.ndarray) -> None:
+    for module in range(len(correlations)):
+        for level, cut in enumerate(cuts):
+            reached = 0
+            for gene in range(correlations.shape[1]):
+                reached += correlations[module, gene] >= cut
+            counts[module, level] += reached
+            if not reached:
+                break

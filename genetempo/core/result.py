@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from genetempo.core.journal import Note
 from genetempo.core.kinds import Kind, each_input
 from genetempo.core.kinds.archive import digest
+from genetempo.core.kinds.base import notebook_html
 
 if TYPE_CHECKING:
     from genetempo.core.algorithm import Algorithm
@@ -77,6 +78,9 @@ class Result:
     def __repr__(self) -> str:
         outputs = [f"  .{name}: {value!r}" for name, value in self.outputs.items()]
         return "\n".join([f"Result of {self.algorithm.name}", *outputs, *(f"  {n.message}" for n in self.notes)])
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self)
 
     @cached_property
     def provenance(self) -> Provenance:

@@ -13,7 +13,7 @@ from genetempo.core.enrichment.hypergeometric import evidence_table, log_factori
 from genetempo.core.errors import InputError, count
 from genetempo.core.ids import match_or_refuse
 from genetempo.core.journal import note
-from genetempo.core.kinds import GeneSets
+from genetempo.core.kinds import Chart, GeneSets, Table
 
 MinSetSize = Annotated[
     int, Field(ge=1, le=10**6, description="Test only sets with at least this many genes in the background.")
@@ -91,10 +91,27 @@ class Annotation:
         )
 
 
-def with_p_adj(tested: pl.DataFrame, p_adj: np.ndarray) -> pl.DataFrame:
+_DOT_PLOT = Chart(
+    mark="dots",
+    title="Enriched terms",
+    x="module",
+    x_title="Module",
+    y="name",
+    y_title="Term",
+    color="p",
+    color_title="−log₁₀ p",
+    p_adj="p_adj",
+    label="term",
+    size="overlap",
+    size_title="Genes shared",
+)
+
+
+def with_p_adj(tested: pl.DataFrame, p_adj: np.ndarray) -> Table:
     """Finish `Annotation.test`'s rows as the `enrichment` table. NaN stands for no adjustment."""
     adjusted = pl.Series("p_adj", p_adj, nan_to_null=True)
-    return tested.select(pl.exclude("genes", "evidence"), adjusted, "genes", minus_log10_p="evidence")
+    rows = tested.select(pl.exclude("genes", "evidence"), adjusted, "genes", minus_log10_p="evidence")
+    return Table(rows, [_DOT_PLOT])
 
 
 def restrict(sets: GeneSets, positions: np.ndarray, background: pl.Series, min_size: int = 0) -> GeneSets:

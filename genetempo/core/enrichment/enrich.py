@@ -108,4 +108,4 @@ def fdr_table(annotation: Annotation, modules: GeneSets, max_p: float = MAX_LIST
         f"Of {n_sets * len(modules):,} tests, the overlaps with p <= {max_p:g} are listed. p_adj is the false "
         f"discovery rate {'over all of them' if adjust == 'all' else 'within each module'}.",
     )
-    return Table(with_p_adj(tested, p_adj))
+    return with_p_adj(tested, p_adj)

@@ -95,8 +95,6 @@ def read_times(
         note("times_converted", "Times were converted to hours.")
     # Exact fractions make 0.1 d and 144 min one time.
     hours = {
-        label: float(Fraction(str(time.amount)) * SECONDS[units[label]] / 3600)
-        for label, time in times.items()
-        if time
+        label: float(Fraction(str(time.amount)) * SECONDS[units[label]] / 3600) for label, time in times.items() if time
     }
     return [hours.get(label or "") for label in labels], "h" if has_unit and times else None

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import Any, ClassVar
 
 import numpy as np
@@ -71,6 +72,9 @@ class Kind(ABC):
     def __repr__(self) -> str:
         return f"<{self.kind} {' x '.join(f'{n:,}' for n in self.description.shape)}>"
 
+    def _repr_html_(self) -> str:
+        return notebook_html(self)
+
     def _set(self, **values: Any) -> None:
         """Normalise fields while the object is being built."""
         for name, value in values.items():
@@ -79,6 +83,11 @@ class Kind(ABC):
     def _require(self, holds: Any, rule: str) -> None:
         if not holds:
             raise InputError("invalid_data", f"In {self.kind}, {rule}.")
+
+
+def notebook_html(shown: object) -> str:
+    """Reports build on the core, so they are looked up only when a notebook asks for a view."""
+    return import_module("genetempo.reports.notebook").notebook_html(shown)
 
 
 def frozen(values: Any, dtype: Any) -> np.ndarray:

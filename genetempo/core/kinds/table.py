@@ -15,11 +15,11 @@ class TableDescription(Description):
     columns: dict[str, str] = Field(description="Each column's type: string, integer, number or boolean.")
 
 
-CHART_COLUMNS = ("x", "color", "size", "label", "y_error", "marked", "per")
+CHART_COLUMNS = ("x", "color", "size", "shape", "label", "y_error", "marked", "p_adj", "per")
 
 
 class Chart(TypedDict, total=False):
-    """How a table is best seen. `x`, `y`, `color`, `size`, `label`, `y_error`, `marked` and `per` name its columns."""
+    """How a table is best seen. `y` and the keys in `CHART_COLUMNS` name its columns."""
 
     mark: Required[Literal["line", "point", "bar", "heatmap", "dots"]]
     """Bars lie flat: `y` names them and `x` is their length; the first rows are drawn. A heat map's `color` is the
@@ -34,16 +34,21 @@ class Chart(TypedDict, total=False):
     color_title: str
     size: str
     size_title: str
+    shape: str
     label: str
     y_error: str
     """Half the length of an error bar."""
     marked: str
     """A boolean column: the rows to point out, such as the one chosen."""
+    p_adj: str
+    """For dots: only those that pass are drawn, if any do. Where `y` is blank, `label` stands in."""
     per: str
     """One chart for each value of this column, with a menu."""
     caption: str
     x_log: bool
     y_log: bool
+    y_minus_log: bool
+    """Draw -log10 of `y`, a p-value."""
     x_rule: float
     y_rule: float
     """A line across the chart: a threshold, or the value chosen."""

@@ -13,7 +13,7 @@ from genetempo.core.enrichment.annotation import MAX_LISTED_P, MIN_SET_SIZE, Ann
 from genetempo.core.enrichment.calibration import ALPHA, Calibration, Null, expression_levels
 from genetempo.core.errors import bad_parameter, count
 from genetempo.core.journal import note, settle
-from genetempo.core.kinds import Expression, GeneSets, Modules, Table
+from genetempo.core.kinds import Chart, Expression, GeneSets, Modules, Table
 from genetempo.core.modules import parameters as p
 from genetempo.core.modules.assembly import as_modules, capped
 from genetempo.core.modules.search import Candidates, Search
@@ -65,6 +65,19 @@ _OPEN = {
 }
 _ISA_GRID = [1.0, 1.5, 2.0, 2.5, 3.0]
 _DEFAULT_ROUNDS, _DEFAULT_SEED_SIZE = 3, 8
+_SURFACE = Chart(
+    mark="heatmap",
+    title="Score surface",
+    caption="What the module's seed grows into at each pair of thresholds. The outlined pair gave the module.",
+    x="tau_gene",
+    x_title="Gene threshold",
+    y="tau_time",
+    y_title="Time threshold",
+    color="score",
+    color_title="Enrichment score",
+    marked="chosen",
+    per="module",
+)
 
 
 class TunedModules(NamedTuple):
@@ -235,7 +248,7 @@ def _grid(
 
 def _tables(modules: Modules, annotation: Annotation, null: Null, grid: pl.DataFrame, candidates: int) -> TunedModules:
     tested = annotation.test(modules)
-    enrichment = Table(with_p_adj(tested, null.p_adj(tested["evidence"].to_numpy())))
+    enrichment = with_p_adj(tested, null.p_adj(tested["evidence"].to_numpy()))
     tuned = grid.filter("chosen").select("tau_time", "tau_gene", "score").to_dict()
     summary = summarise(modules, enrichment, **tuned).frame.with_columns(significant=pl.col("p_adj") <= ALPHA)
     note("enrichment_listed", f"The enrichment table lists the overlaps with p <= {MAX_LISTED_P}.")
@@ -253,4 +266,4 @@ def _tables(modules: Modules, annotation: Annotation, null: Null, grid: pl.DataF
     else:
         message = f"No module is significant: none of {tried} is more enriched than shuffled annotations allow."
         note("no_significant_modules", message, first=True)
-    return TunedModules(modules, Table(summary), enrichment, Table(grid))
+    return TunedModules(modules, Table(summary), enrichment, Table(grid, [_SURFACE]))

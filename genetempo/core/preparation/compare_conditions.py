@@ -26,7 +26,7 @@ from genetempo.core.preparation.measurements import (
 )
 from genetempo.core.preparation.moderated import Tested
 from genetempo.core.preparation.profiles import interpolate, point_means, require_times, time_points
-from genetempo.core.preparation.ranking import ranking
+from genetempo.core.preparation.ranking import ranking, volcano
 
 _CONTROL_NAMES = ("control", "ctrl", "mock", "untreated", "vehicle", "dmso", "wt", "wildtype", "wild type", "wild_type")
 _SAME_SHAPE = 0.8
@@ -119,7 +119,8 @@ def compare_conditions(
     places = (table["row"].to_numpy()[:, None] + np.arange(0, len(contrasts), len(logs.genes))).ravel()
     contrasts = contrasts[places].insert_column(0, logs.genes[places % len(logs.genes)])
     kept = logs.take_genes(rows) if len(rows) else None
-    return Comparison(Table(table.drop("row")), Table(contrasts), kept)
+    chart = volcano("effect", "Difference from the reference (log scale)")
+    return Comparison(Table(table.drop("row"), [chart]), Table(contrasts), kept)
 
 
 def _likely_control(names: list[str]) -> str:

@@ -10,7 +10,7 @@ from pydantic import Field
 from genetempo.core.algorithm import Request, algorithm
 from genetempo.core.errors import bad_parameter, count, examples
 from genetempo.core.journal import note, settle
-from genetempo.core.kinds import Expression, Table
+from genetempo.core.kinds import Chart, Expression, Table
 from genetempo.core.preparation import ratios
 from genetempo.core.preparation.collapse import Collapse, check_collapse
 from genetempo.core.preparation.groups import (
@@ -33,6 +33,17 @@ from genetempo.core.preparation.standard import (
     default_normalization,
     keep_genes,
     standard_preparation,
+)
+
+_FACTORS = Chart(
+    mark="point",
+    title="Size factors",
+    caption="Each sample is divided by its factor. One off the diagonal has an unusual composition.",
+    x="library_size",
+    x_title="Library size",
+    y="size_factor",
+    y_title="Size factor",
+    label="sample",
 )
 
 
@@ -137,7 +148,7 @@ def prepare(
         expression = ratios.ratios_to_control(expression, control)
     if baseline_time is not None:
         expression = ratios.ratios_to_baseline(expression, baseline_time)
-    return Prepared(replace(expression, reading=None), None if factors is None else Table(factors))
+    return Prepared(replace(expression, reading=None), None if factors is None else Table(factors, [_FACTORS]))
 
 
 def _filled(expression: Expression) -> Expression:

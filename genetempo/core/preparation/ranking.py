@@ -4,9 +4,24 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.fdr import benjamini_hochberg
-from genetempo.core.kinds import Expression
+from genetempo.core.kinds import Chart, Expression
 from genetempo.core.preparation.moderated import Tested
 from genetempo.core.preparation.standard import noted_rows
+
+
+def volcano(effect: str, effect_title: str) -> Chart:
+    """For a ranking that has gained the columns `effect` and `selected`."""
+    return Chart(
+        mark="point",
+        title="Evidence against size of change",
+        x=effect,
+        x_title=effect_title,
+        y="p",
+        y_title="−log₁₀ p",
+        y_minus_log=True,
+        color="selected",
+        label="gene",
+    )
 
 
 def ranking(expression: Expression, tested: Tested) -> pl.DataFrame:

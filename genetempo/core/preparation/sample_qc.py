@@ -9,7 +9,7 @@ from pydantic import Field
 from genetempo.core.algorithm import Cost, Request, algorithm
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.journal import note
-from genetempo.core.kinds import Expression, Table
+from genetempo.core.kinds import Chart, Expression, Table
 from genetempo.core.preparation.groups import (
     followed_subjects,
     group_means,
@@ -78,7 +78,25 @@ def sample_qc(
     ]
     for frame in found:
         table = table.join(frame, on="sample", how="left", maintain_order="left")
-    return SampleQuality(Table(_flagged(table, expression.scale)), Table(components), Table(pairs))
+    samples = Table(_flagged(table, expression.scale), _charts(components, expression.time_unit))
+    return SampleQuality(samples, Table(components), Table(pairs))
+
+
+def _charts(components: pl.DataFrame, time_unit: str | None) -> list[Chart]:
+    time = f"Time ({time_unit})" if time_unit else "Time"
+    first, second = (f"{name.upper()} ({share:.0%} of variance)" for name, share in components.head(2).rows())
+    by_time = {
+        "Replicate agreement": ("replicate_correlation", "Median correlation with replicates"),
+        "Library sizes": ("library_size", "Library size"),
+    }
+    places = Chart(mark="point", title="Principal components", x="pc1", x_title=first, y="pc2", y_title=second)
+    places |= {"color": "time", "color_title": time, "shape": "condition"}
+    others = [
+        Chart(mark="point", title=title, x="time", x_title=time, y=y, y_title=y_title, color="condition")
+        for title, (y, y_title) in by_time.items()
+    ]
+    caption = "Each point is a sample. A ring marks a likely outlier."
+    return [chart | {"label": "sample", "marked": "outlier", "caption": caption} for chart in (places, *others)]
 
 
 def _libraries(expression: Expression) -> pl.DataFrame:

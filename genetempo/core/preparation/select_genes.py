@@ -17,7 +17,7 @@ from genetempo.core.preparation.groups import group_numbers, mostly_spans, point
 from genetempo.core.preparation.measurements import Measurements, Model, Paired, Part, check_pairing, response_shapes
 from genetempo.core.preparation.moderated import Tested, weighted_f
 from genetempo.core.preparation.profiles import interpolate, point_means, point_samples, series_slices, time_points
-from genetempo.core.preparation.ranking import ranking
+from genetempo.core.preparation.ranking import ranking, volcano
 from genetempo.core.preparation.spline import Spline
 
 DEFAULT_FDR = 0.05
@@ -91,7 +91,9 @@ def select_genes(
         df = ", ".join(f"{one.spline.kept(one.penalty).sum():.1f}" for one in series)
         note("smoothed", f"Values are smoothing splines ({df} degrees of freedom), through replicates and over gaps.")
         kept = replace(kept, values=smoothed[rows], samples=point_samples(logs, points["columns"].to_list()))
-    return SelectedGenes(kept, Table(table.drop("row")))
+    return SelectedGenes(
+        kept, Table(table.drop("row"), [volcano("amplitude", "Range of the fitted curve (log scale)")])
+    )
 
 
 def _models(samples: pl.DataFrame, points: pl.DataFrame, pairing: str | None) -> list[Model]:

@@ -1,0 +1,117 @@
+// The interactive view of a network.
+
+const GRAPH_STYLE = [
+  {
+    selector: "node",
+    style: {
+      width: "data(size)",
+      height: "data(size)",
+      shape: "data(shape)",
+      label: "data(label)",
+      color: INK,
+      "background-color": "data(colour)",
+      "border-width": 0.7,
+      "border-color": INK,
+      "font-family": FONT,
+      "font-size": LABEL_SIZE,
+      "text-valign": "bottom",
+      "text-margin-y": 2,
+      "text-outline-color": "white",
+      "text-outline-width": 1.5,
+    },
+  },
+  {
+    selector: "edge",
+    style: {
+      width: "data(width)",
+      opacity: 0.75,
+      "curve-style": "bezier",
+      "control-point-step-size": 16,
+      "arrow-scale": 0.7,
+      "line-color": "data(colour)",
+      "line-style": "data(line)",
+      "target-arrow-color": "data(colour)",
+      "target-arrow-shape": "data(head)",
+    },
+  },
+  { selector: ".faded", style: { opacity: 0.12 } },
+  { selector: "node.found", style: { label: "data(node)" } },
+];
+
+/** How many edges to offer, and how many to show at first: as many as stay legible. */
+function edgeCounts(edges, narrow) {
+  const counts = [...new Set([25, 50, 100, 150, 300, 600].map((count) => Math.min(count, edges.length)))];
+  const nodesOf = (count) => new Set(edges.slice(0, count).flatMap((edge) => [edge.source, edge.target])).size;
+  const legible = counts.filter((count) => count <= (narrow ? 50 : 300) && nodesOf(count) <= (narrow ? 45 : 125));
+  return [counts, legible.at(-1) ?? counts[0]];
+}
+
+async function drawGraph(host, block) {
+  const [allNodes, allEdges] = await Promise.all([loadRows(block.nodes), loadRows(block.edges)]);
+  // Cytoscape adds a style sheet of its own, which the report's policy forbids, unless it finds this id.
+  if (!document.getElementById("__________cytoscape_stylesheet")) {
+    document.head.append(element("meta", { id: "__________cytoscape_stylesheet" }));
+  }
+  const canvas = element("div", { class: "canvas", role: "img", "aria-label": block.title });
+  const legend = element("div", { class: "key" });
+  let key;
+
+  function show(count) {
+    const aspect = canvas.clientWidth / canvas.clientHeight;
+    const { nodes, links } = arrange(allNodes, allEdges.slice(0, count), block.groups, aspect);
+    cy.elements().remove();
+    cy.add(nodes.map(({ x, y, ...data }) => ({ group: "nodes", data, position: { x, y } })));
+    cy.add(links.map((data) => ({ group: "edges", data })));
+    fit();
+    key = graphKey(nodes, links, block.groups);
+    const symbol = (node, edge) => shape("svg", { width: 24, height: 14 }, keySymbol(node, edge));
+    legend.replaceChildren(...key.map(([text, node, edge]) => element("span", {}, symbol(node, edge), text)));
+  }
+
+  function zoom(level) {
+    cy.zoom({ level, renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 } });
+  }
+
+  function fit() {
+    cy.fit(undefined, 16);
+    zoom(Math.min(cy.zoom(), 1.4));
+  }
+
+  /** Fade all but these nodes and their neighbours; with null, nothing. */
+  function pickOut(nodes) {
+    cy.elements().removeClass("faded found");
+    if (nodes) cy.elements().difference(nodes.closedNeighborhood().addClass("found")).addClass("faded");
+  }
+
+  function find({ target }) {
+    const text = target.value.trim().toLowerCase();
+    pickOut(text ? cy.nodes().filter((node) => node.data("node").toLowerCase().includes(text)) : null);
+  }
+
+  const [counts, first] = edgeCounts(allEdges, isNarrow(host.clientWidth));
+  const options = counts.map((count) => element("option", { value: count }, `${count} edges`));
+  const select = element("select", { "aria-label": "Edges shown", onchange: () => show(+select.value) }, options);
+  select.value = first;
+  const controls = element(
+    "div",
+    { class: "bar controls" },
+    select,
+    element("input", { type: "search", size: 14, placeholder: "Find a node", "aria-label": "Find a node", oninput: find }),
+    smallButton("+", "Zoom in", () => zoom(cy.zoom() * 1.4)),
+    smallButton("−", "Zoom out", () => zoom(cy.zoom() / 1.4)),
+    smallButton("Fit", "Fit the network", fit),
+  );
+  host.replaceChildren(figureFrame(block, () => graphSvg(cy, key), [controls, canvas, legend]));
+
+  // The wheel is left to scroll the page.
+  const cy = graphs.cytoscape({ container: canvas, style: GRAPH_STYLE, userZoomingEnabled: false, autounselectify: true });
+  const describe = (item) =>
+    item.isNode()
+      ? [item.data("node"), item.data("group"), `Edges: ${formatValue(item.data("degree"))}`].filter(Boolean).join("\n")
+      : `${item.source().data("node")} ${item.data("directed") ? "→" : "–"} ${item.target().data("node")}\n` +
+        `Weight: ${formatValue(item.data("weight"))}`;
+  cy.on("tap", ({ target }) => pickOut(target.isNode?.() ? target : null));
+  cy.on("mouseover", "node, edge", ({ target, originalEvent }) => showTip(originalEvent, describe(target)));
+  cy.on("mouseout", "node, edge", () => showTip());
+  show(first);
+}

@@ -1,0 +1,105 @@
+"""What a view hands to the page. `assets/` has the script that draws each sort of block."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar
+
+import polars as pl
+
+from genetempo.core.kinds import Kind, items_of
+
+Spec = dict[str, Any]
+K = TypeVar("K", bound=Kind)
+
+
+@dataclass
+class Figure:
+    """A Vega-Lite chart. Its fields have our own plain names, so that no user's text is ever read as an expression."""
+
+    sort: ClassVar[str] = "figure"
+
+    title: str
+    caption: str
+    spec: Spec
+    rows: pl.DataFrame
+    tips: Mapping[str, str] = field(default_factory=dict)
+    """The fields that a tooltip shows, with their names."""
+    wide: bool = False
+
+
+@dataclass
+class Graph:
+    sort: ClassVar[str] = "graph"
+    wide: ClassVar[bool] = True
+
+    title: str
+    caption: str
+    nodes: pl.DataFrame
+    """`node`, `group` and `degree`."""
+    edges: pl.DataFrame
+    """`source`, `target`, `weight`, `directed`, `sign` and `doubtful`, the strongest first."""
+    groups: list[str]
+
+
+@dataclass
+class Listing:
+    """A searchable table, with as many of its first rows as fit in `budget` bytes."""
+
+    sort: ClassVar[str] = "listing"
+
+    title: str
+    rows: pl.DataFrame
+    budget: int
+    total: int = 0
+    """How many rows there are, if `rows` is cut already."""
+
+    @property
+    def wide(self) -> bool:
+        return sum(column.is_not_null().any() for column in self.rows) > 3
+
+
+@dataclass
+class Menu:
+    """Figures of one thing at a time. Their rows have a column `choice`, which is a position in `choices`."""
+
+    sort: ClassVar[str] = "menu"
+
+    title: str
+    choices: list[str]
+    figures: list[Figure]
+
+    @property
+    def wide(self) -> bool:
+        return self.figures[0].wide
+
+
+Block = Figure | Graph | Listing | Menu
+
+
+@dataclass
+class View:
+    finding: str | None
+    """A sentence for the top of the report."""
+    blocks: list[Block]
+    leaders: pl.DataFrame | None = None
+    """A few rows of text to go under the finding."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a view may know beyond its own data."""
+
+    name: str
+    budget: int
+    """The bytes that its blocks may add to the file."""
+    outputs: Mapping[str, Kind] = field(default_factory=dict)
+    inputs: Mapping[str, Kind | list[Kind]] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return {"fdr": "FDR"}.get(self.name) or self.name.replace("_", " ").capitalize()
+
+    def others(self, kind: type[K]) -> list[K]:
+        """The job's outputs, then its inputs, of this kind."""
+        values = [*self.outputs.values(), *self.inputs.values()]
+        return [item for value in values for item in items_of(value) if isinstance(item, kind)]

@@ -1,0 +1,138 @@
+"""The charts that a table declares, as figures."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from genetempo.core.enrichment.calibration import ALPHA
+from genetempo.core.kinds import Chart, Table
+from genetempo.core.kinds.table import CHART_COLUMNS
+from genetempo.reports.blocks import Block, Figure, Menu, Spec
+from genetempo.reports.views import marks
+
+_MOST_POINTS, _MOST_BARS, _MOST_CHOICES, _MOST_CELLS_ACROSS = 4000, 20, 200, 50
+_DOT_COLUMNS, _DOTS_PER_COLUMN, _DOT_ROWS = 12, 3, 24
+_BYTES_PER_POINT = 120  # leaves most of the budget to the table itself
+
+
+def chart_blocks(table: Table, budget: int) -> list[Block]:
+    most = int(np.clip(budget // _BYTES_PER_POINT, 400, _MOST_POINTS))
+    return [block for chart in table.charts if (block := _block(table.frame, chart, most))]
+
+
+def _block(frame: pl.DataFrame, chart: Chart, most: int) -> Block | None:
+    rows = _columns(frame, chart)
+    possible = len(rows)
+    rows = rows.filter(_drawable(rows, chart))
+    if rows.is_empty():
+        return None
+    remarks = [chart.get("caption", "")]
+    if len(rows) < possible and (chart.get("x_log") or chart.get("y_log")):
+        remarks.append("Zeros and missing values are left out.")
+    choices = rows["per"].cast(pl.String).unique(maintain_order=True).head(_MOST_CHOICES) if "per" in chart else None
+    if choices is None:
+        groups = [rows]
+    else:
+        numbers = pl.col("per").cast(pl.String).replace_strict(choices, range(len(choices)), default=None)
+        groups = rows.with_columns(choice=numbers).drop_nulls("choice").partition_by("choice")
+    cut = [_CUTS[chart["mark"]](group, max(100, most // len(groups))) for group in groups]
+    remarks.append(next((remark for _, remark in cut if remark), ""))
+    rows = pl.concat(kept for kept, _ in cut)
+    spec, wide = marks.spec_for(chart, rows)
+    figure = Figure(chart["title"], " ".join(filter(None, remarks)), spec, rows, _tips(chart, rows), wide)
+    return figure if choices is None else Menu(marks.words(chart["per"]), choices.fill_null("").to_list(), [figure])
+
+
+def _columns(frame: pl.DataFrame, chart: Chart) -> pl.DataFrame:
+    """The columns drawn, each named after its part in the chart. Several `y` become one, told apart by `color`."""
+    declared: Spec = dict(chart)
+    shared = {key: frame[declared[key]] for key in CHART_COLUMNS if key in chart}
+    names = [chart["y"]] if isinstance(chart["y"], str) else chart["y"]
+    parts = [pl.DataFrame(shared | {"y": frame[name]}) for name in names]
+    if len(parts) > 1:
+        others = ["color"] if "color" in chart else []
+        labels = [pl.concat_str(*others, pl.lit(marks.words(name)), separator=": ") for name in names]
+        parts = [part.with_columns(color=label) for part, label in zip(parts, labels, strict=True)]
+    rows = pl.concat(parts, how="vertical_relaxed").with_columns(pl.selectors.float().fill_nan(None))
+    if chart["mark"] == "dots" and "label" in chart:
+        rows = rows.with_columns(y=pl.coalesce(pl.col("y").replace("", None), "label"))
+    if chart.get("y_minus_log"):
+        rows = rows.with_columns(y=-pl.col("y").clip(1e-300).log10())
+    return rows.drop(name for name in rows.columns if name not in "xy" and rows[name].is_null().all())
+
+
+def _drawable(rows: pl.DataFrame, chart: Chart) -> pl.Expr:
+    needed = pl.col("x").is_not_null() & pl.col("y").is_not_null()
+    for axis in "xy":
+        if rows.schema[axis].is_numeric():
+            needed &= pl.col(axis).is_finite() & ((pl.col(axis) > 0) | (not chart.get(f"{axis}_log")))
+    if chart["mark"] in ("heatmap", "dots"):
+        needed &= pl.col("color").is_not_null() if "color" in rows.columns else False
+    return needed
+
+
+Cut = tuple[pl.DataFrame, str]
+
+
+def _evenly(rows: pl.DataFrame, most: int) -> pl.DataFrame:
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+
+
+def _cut_line(rows: pl.DataFrame, most: int) -> Cut:
+    return _evenly(rows, most), f"An even sample of the {len(rows):,} points is drawn." * (len(rows) > most)
+
+
+def _cut_points(rows: pl.DataFrame, most: int) -> Cut:
+    """Tables put what matters first, so that part is kept whole. It is drawn last, on top."""
+    if len(rows) <= most:
+        return rows.reverse() if len(rows) > 100 else rows, ""
+    kept = pl.concat([rows.head(most // 2), _evenly(rows[most // 2 :], most // 2)]).reverse()
+    return kept, f"Of {len(rows):,} points, the first {most // 2:,} and an even sample of the rest are drawn."
+
+
+def _first(column: str, most: int) -> pl.Expr:
+    return pl.col(column).is_in(pl.col(column).unique(maintain_order=True).head(most).implode())
+
+
+def _cut_bars(rows: pl.DataFrame, most: int) -> Cut:
+    total = rows["y"].n_unique()
+    remark = f"The first {_MOST_BARS} of {total:,} are drawn." * (total > _MOST_BARS)
+    return rows.filter(_first("y", _MOST_BARS)).head(most), remark
+
+
+def _cut_cells(rows: pl.DataFrame, _: int) -> Cut:
+    kept = rows.filter(_first("x", _MOST_CELLS_ACROSS) & _first("y", _MOST_CELLS_ACROSS))
+    remark = f"The first {_MOST_CELLS_ACROSS} rows and columns are drawn." * (len(kept) < len(rows))
+    return kept.unique(["x", "y"], keep="first", maintain_order=True), remark
+
+
+def _cut_dots(rows: pl.DataFrame, _: int) -> Cut:
+    """The best few rows of the first columns that have any, and wherever else those rows pass."""
+    rows = rows.with_row_index().sort("color", maintain_order=True)
+    passing = rows.filter(pl.col("p_adj") <= ALPHA) if "p_adj" in rows.columns else rows.clear()
+    remark = f"The best terms of up to {_DOT_COLUMNS} modules, among those with an adjusted p of {ALPHA} or less."
+    if passing.is_empty():
+        passing, remark = rows, "These are the best terms, but none is significant after adjusting for the search."
+    passing = passing.sort("index").filter(_first("x", _DOT_COLUMNS)).sort("color", maintain_order=True)
+    each = max(_DOT_ROWS // passing["x"].n_unique(), _DOTS_PER_COLUMN - 1)
+    best = passing.filter(pl.int_range(pl.len()).over("x") < each).sort("index")
+    names = best["y"].unique(maintain_order=True)
+    kept = passing.join(names.to_frame().with_row_index("place"), on="y").unique(["x", "y"], maintain_order=True)
+    kept = kept.with_columns(order=pl.col("index").min().over("x"), color=-pl.col("color").clip(1e-300).log10())
+    return kept.sort("place", "index").drop("index", "place"), remark
+
+
+_CUTS: dict[str, Callable[[pl.DataFrame, int], Cut]] = {
+    "line": _cut_line,
+    "point": _cut_points,
+    "bar": _cut_bars,
+    "heatmap": _cut_cells,
+    "dots": _cut_dots,
+}
+
+
+def _tips(chart: Chart, rows: pl.DataFrame) -> dict[str, Any]:
+    parts = (part for part in ("label", "y", "x", "color", "size", "shape") if part in rows.columns)
+    return {part: "" if part == "label" else marks.title_of(chart, part) for part in parts}

@@ -1,0 +1,166 @@
+"""A Vega-Lite specification for each mark that a chart can declare."""
+
+import polars as pl
+
+from genetempo.core.kinds import Chart
+from genetempo.reports.blocks import Spec
+from genetempo.reports.views.encoding import (
+    BLUE,
+    DIVERGING,
+    GREY,
+    INK,
+    VERMILION,
+    category,
+    category_colour,
+    number,
+)
+
+_FEW_VALUES, _LABELLED, _SHAPES = 10, 10, 6
+_MARKED = {"filter": {"field": "marked", "equal": True}}
+
+
+def spec_for(chart: Chart, rows: pl.DataFrame) -> tuple[Spec, bool]:
+    """The specification, and whether it needs the page's full width."""
+    draw = {"line": _line, "point": _points, "bar": _bars, "heatmap": _cells, "dots": _dots}[chart["mark"]]
+    spec = draw(chart, rows)
+    for axis in "xy":
+        if (value := chart.get(f"{axis}_rule")) is not None:
+            mark = {"type": "rule", "color": INK, "strokeDash": [4, 3], "tooltip": None}
+            spec["layer"].append({"data": {"values": [{}]}, "mark": mark, "encoding": {axis: {"datum": value}}})
+    many_names = not rows["x"].dtype.is_numeric() and rows["x"].n_unique() > 2 * _FEW_VALUES
+    return spec, chart["mark"] == "dots" or many_names
+
+
+def words(column: str) -> str:
+    return column[:1].upper() + column[1:].replace("_", " ")
+
+
+def title_of(chart: Chart, part: str) -> str:
+    return str(chart.get(f"{part}_title") or words(str(chart.get(part, ""))))
+
+
+def _axis(chart: Chart, rows: pl.DataFrame, axis: str) -> Spec:
+    if not rows[axis].dtype.is_numeric():
+        return _names(chart, rows, axis)
+    log = bool(chart.get(f"{axis}_log"))
+    whole = {"axis": {"tickMinStep": 1}} if rows[axis].dtype.is_integer() and not log else {}
+    return number(axis, title_of(chart, axis), log=log, **whole)
+
+
+def _names(chart: Chart, rows: pl.DataFrame, axis: str) -> Spec:
+    """An axis of categories. Numbers run in order, upwards."""
+    values = rows[axis].unique()
+    upright = axis == "y" or values.cast(pl.String).str.len_chars().sum() <= 44
+    style = {"labelAngle": 0 if upright else -45, "labelOverlap": axis == "x", "ticks": False, "labelPadding": 6}
+    order = ("descending" if axis == "y" else "ascending") if values.dtype.is_numeric() else None
+    return category(axis, title_of(chart, axis), axis=style, sort=order)
+
+
+def _colour(chart: Chart, rows: pl.DataFrame) -> Spec:
+    if "color" not in rows.columns or (rows["color"].n_unique() == 1 and rows["color"].dtype != pl.Boolean):
+        return {"value": BLUE}
+    values, title = rows["color"], title_of(chart, "color") or None
+    if values.dtype == pl.Boolean:
+        scale = {"domain": [True, False], "range": [BLUE, GREY]}
+        return category("color", title, scale=scale, legend={"labelExpr": "datum.value ? 'yes' : 'no'"})
+    if not values.dtype.is_numeric():
+        return category_colour(values, title)
+    ramp = {"scheme": {"name": "viridis", "extent": [0, 0.92]}}
+    if values.n_unique() <= _FEW_VALUES or chart["mark"] == "line":
+        return {"field": "color", "type": "ordinal", "title": title, "scale": ramp}
+    return number("color", title, scale=ramp)
+
+
+def _error_bars(rows: pl.DataFrame, encoding: Spec) -> list[Spec]:
+    if "y_error" not in rows.columns:
+        return []
+    ends = [{"calculate": f"datum.y {sign} datum.y_error", "as": end} for sign, end in (("-", "low"), ("+", "high"))]
+    span = {"y": encoding["y"] | {"field": "low"}, "y2": {"field": "high"}}
+    return [{"transform": ends, "mark": {"type": "rule", "opacity": 0.5}, "encoding": encoding | span}]
+
+
+def _rings(rows: pl.DataFrame, place: Spec) -> list[Spec]:
+    mark = {"type": "point", "size": 170, "color": VERMILION, "strokeWidth": 1.8, "opacity": 1}
+    return [{"transform": [_MARKED], "mark": mark, "encoding": place}] if "marked" in rows.columns else []
+
+
+def _line(chart: Chart, rows: pl.DataFrame) -> Spec:
+    place = {axis: _axis(chart, rows, axis) for axis in "xy"}
+    encoding = place | {"color": _colour(chart, rows)}
+    dotted = rows["x"].n_unique() <= 40
+    line = {"mark": {"type": "line", "point": {"size": 26} if dotted else "transparent"}, "encoding": encoding}
+    return {"layer": [*_error_bars(rows, encoding), line, *_rings(rows, place)]}
+
+
+def _points(chart: Chart, rows: pl.DataFrame) -> Spec:
+    place = {axis: _axis(chart, rows, axis) for axis in "xy"}
+    for axis in place.values():
+        axis["scale"] = axis.get("scale", {}) | ({"padding": 10, "nice": False} if "scale" in axis else {})
+    encoding = place | {"color": _colour(chart, rows)}
+    looks = dict(encoding)
+    if "shape" in rows.columns and 1 < rows["shape"].n_unique() <= _SHAPES:
+        looks["shape"] = category("shape", title_of(chart, "shape"))
+    if "size" in rows.columns:
+        looks["size"] = number("size", title_of(chart, "size"), scale={"range": [15, 250]})
+    crowded = len(rows) > 300
+    mark = {"type": "point", "filled": True, "size": 12 if crowded else 60, "opacity": 0.6 if crowded else 0.85}
+    layers = [*_error_bars(rows, encoding), {"mark": mark, "encoding": looks}, *_rings(rows, place)]
+    named = rows["marked"].sum() if "marked" in rows.columns else len(rows)
+    if "label" in rows.columns and named <= _LABELLED:
+        text = {"type": "text", "dy": -12, "fontSize": 10, "color": INK, "limit": 140}
+        only = [_MARKED] if "marked" in rows.columns else []
+        layers.append({"transform": only, "mark": text, "encoding": place | {"text": {"field": "label"}}})
+    return {"layer": layers}
+
+
+def _height(rows: pl.DataFrame, step: int) -> int:
+    """Room for each name on the vertical axis, in the longest of a menu's charts."""
+    names = pl.col("y").n_unique()
+    return step * rows.select((names.over("choice") if "choice" in rows.columns else names).max()).item()
+
+
+def _bars(chart: Chart, rows: pl.DataFrame) -> Spec:
+    length = _axis(chart, rows, "x") | {"stack": None}
+    length["scale"] = {"type": "symlog"} if chart.get("x_log") else {"zero": True}
+    encoding = {"x": length, "y": _names(chart, rows, "y") | {"sort": None}, "color": _colour(chart, rows)}
+    grouped = "color" in rows.columns and "choice" not in rows.columns and rows["y"].is_duplicated().any()
+    if grouped:
+        encoding["yOffset"] = category("color", None)
+    return {
+        "layer": [{"mark": "bar", "encoding": encoding}],
+        "height": 9 * len(rows) + 40 if grouped else _height(rows, 17),
+    }
+
+
+def _cells(chart: Chart, rows: pl.DataFrame) -> Spec:
+    place, values = {axis: _names(chart, rows, axis) for axis in "xy"}, rows["color"]
+    colour = _colour(chart, rows)
+    if values.dtype.is_numeric():
+        signed = (values < 0).any() and (values > 0).any()
+        colour = number("color", title_of(chart, "color"), scale=DIVERGING if signed else {"scheme": "viridis"})
+    layers = [{"mark": {"type": "rect", "stroke": "white", "strokeWidth": 0.5}, "encoding": place | {"color": colour}}]
+    if "marked" in rows.columns:
+        outline = {"type": "rect", "filled": False, "stroke": VERMILION, "strokeWidth": 3}
+        layers.append({"transform": [_MARKED], "mark": outline, "encoding": place})
+    return {"layer": layers, "height": _height(rows, max(12, min(40, 260 // rows["y"].n_unique())))}
+
+
+def _dots(chart: Chart, rows: pl.DataFrame) -> Spec:
+    encoding = {axis: _names(chart, rows, axis) for axis in "xy"}
+    encoding["x"]["sort"] = {"field": "order", "op": "min"}
+    for axis in encoding.values():
+        axis["axis"] |= {"grid": True, "labelOverlap": False}
+    encoding["y"]["title"] = None
+    ramp = {"scheme": {"name": "viridis", "extent": [0.9, 0]}}
+    encoding["color"] = number("color", title_of(chart, "color"), scale=ramp)
+    if "size" in rows.columns:
+        legend = {"symbolFillColor": GREY, "tickCount": 4, "tickMinStep": 1}
+        encoding["size"] = number(
+            "size", title_of(chart, "size"), scale={"range": [16, 240], "zero": False}, legend=legend
+        )
+    layer = {"mark": {"type": "circle", "opacity": 1}, "encoding": encoding}
+    return {
+        "layer": [layer],
+        "height": max(_height(rows, 19), 60),
+        "usermeta": {"widest": 520 + 40 * rows["x"].n_unique()},
+    }

@@ -1,0 +1,79 @@
+"""Modules and gene sets: how many, how large, and which to look at first."""
+
+import numpy as np
+import polars as pl
+
+from genetempo.core.enrichment.calibration import ALPHA
+from genetempo.core.errors import count
+from genetempo.core.kinds import GeneSets, Modules, Table
+from genetempo.reports.blocks import Context, Listing, View
+from genetempo.reports.views.module_courses import course_blocks
+from genetempo.reports.views.sizes import size_figures
+
+_LEADERS = 5
+
+
+def modules_view(modules: Modules, context: Context) -> View:
+    if not len(modules.members):
+        return View("No module was found.", [])
+    ranked = _ranked(modules, context)
+    blocks = [
+        *course_blocks(modules, ranked, context),
+        *size_figures(modules.sizes, "Module sizes", "Genes in the module", "modules", fit=True),
+        Listing("Members", modules.to_frame(), context.budget // 2),
+    ]
+    return View(_finding(modules, ranked["significant"]), blocks, _leaders(ranked, modules))
+
+
+def sets_view(sets: GeneSets, context: Context) -> View:
+    rows = pl.DataFrame({"set": sets.ids, "name": sets.names, "size": sets.sizes})
+    members = Listing("Members", sets.to_frame().drop("name"), context.budget // 2)
+    sizes = size_figures(sets.sizes, "Set sizes", "Genes in the set", "sets")
+    finding = f"{count(len(sets), 'gene set')} of {count(sets.description.shape[1], 'gene')} in all."
+    return View(finding, [*sizes, Listing("Sets", rows, context.budget // 2), members])
+
+
+def _ranked(modules: Modules, context: Context) -> pl.DataFrame:
+    """A row per module, significant ones first, with what the job's summary of them says."""
+    known = {"windows": pl.String, "shape": pl.String, "best_name": pl.String, "best_term": pl.String}
+    columns = {**known, "p_adj": pl.Float64, "significant": pl.Boolean}
+    frames = (table.frame for table in context.others(Table) if {"module", "size"} <= set(table.frame.columns))
+    summary = next((frame for frame in frames if frame["module"].equals(modules.ids)), pl.DataFrame())
+    rows = pl.DataFrame({"row": np.arange(len(modules)), "module": modules.ids, "size": modules.sizes}).with_columns(
+        (pl.lit(summary[name]) if name in summary.columns else pl.lit(None)).cast(dtype).alias(name)
+        for name, dtype in columns.items()
+    )
+    term = pl.when(pl.col("p_adj") <= ALPHA).then(pl.coalesce("best_name", "best_term"))
+    remark = pl.when(~pl.col("significant")).then(pl.lit("not significant")).otherwise(pl.coalesce(term, "shape"))
+    sizes = pl.Series([count(size, "gene") for size in modules.sizes.tolist()])
+    rows = rows.with_columns(term=term, heading=pl.col("module") + " · " + sizes, remark=remark.fill_null(""))
+    return rows.sort("significant", descending=True, nulls_last=True, maintain_order=True)
+
+
+def _finding(modules: Modules, significant: pl.Series) -> str:
+    held = count(modules.description.shape[1], "gene")
+    if modules.measured:
+        share = modules.description.shape[1]
+        held = f"all {held}" if share == len(modules.genes) else f"{share:,} of the {len(modules.genes):,} genes"
+    text = f"{count(len(modules), 'module')} {'holds' if len(modules) == 1 else 'hold'} {held}."
+    if significant.is_not_null().any():
+        passed = int(significant.sum())
+        some = "None is" if not passed else "One is" if passed == 1 else f"Of them, {passed:,} are"
+        text += f" {'All are' if passed == len(modules) > 1 else some} significant."
+    return text
+
+
+def _leaders(ranked: pl.DataFrame, modules: Modules) -> pl.DataFrame:
+    first = ranked.filter(pl.col("significant").fill_null(True)).head(_LEADERS)
+    p = [None if term is None else f"{p:.2g}" for term, p in first.select("term", "p_adj").rows()]
+    columns = {
+        "Module": first["module"],
+        "Genes": pl.Series([f"{size:,}" for size in first["size"]], dtype=pl.String),
+        f"Active ({modules.time_unit or 'time'})": first["windows"].clear()
+        if modules.active.all()
+        else first["windows"],
+        "Shape": first["shape"],
+        "Best term": first["term"],
+        "Adjusted p": pl.Series(p, dtype=pl.String),
+    }
+    return pl.DataFrame({name: values for name, values in columns.items() if values.is_not_null().any()})

@@ -1,0 +1,54 @@
+"""A table: its declared charts, and its rows."""
+
+import polars as pl
+
+from genetempo.core.enrichment.calibration import ALPHA
+from genetempo.core.errors import count
+from genetempo.core.kinds import Table
+from genetempo.reports.blocks import Context, Listing, View
+from genetempo.reports.views.charts import chart_blocks
+
+_LEADERS = 5
+
+
+def table_view(table: Table, context: Context) -> View:
+    frame, total = table.frame, len(table.frame)
+    if 4 * frame.estimated_size() > context.budget and frame.schema.get("p") == pl.Float64:
+        frame = frame.sort("p", nulls_last=True, maintain_order=True)  # if rows are cut, the weakest go
+    blocks = [*chart_blocks(table, context.budget), Listing(count(total, "row"), frame, context.budget * 3 // 4)]
+    return View(_finding(table.frame, context), blocks, _leaders(table, context))
+
+
+def _finding(frame: pl.DataFrame, context: Context) -> str | None:
+    if {"module", "term"} <= set(frame.columns) and frame.schema.get("p_adj") == pl.Float64:
+        if len(frame) and frame["p_adj"].is_null().all():
+            return None
+        if (hits := frame.filter(pl.col("p_adj") <= ALPHA)).is_empty():
+            return f"No term is enriched at an adjusted p of {ALPHA}."
+        terms, modules = count(hits["term"].n_unique(), "term"), count(hits["module"].n_unique(), "module")
+        return f"Enrichment at an adjusted p of {ALPHA} or less: {terms} in {modules}."
+    return f"{context.title}: {count(len(frame), 'row')}." if _leads(context) else None
+
+
+def _leads(context: Context) -> bool:
+    """Whether this is the main output of a job that has only tables."""
+    only_tables = all(isinstance(output, Table) for output in context.outputs.values())
+    return only_tables and next(iter(context.outputs)) == context.name
+
+
+def _leaders(table: Table, context: Context) -> pl.DataFrame | None:
+    """A job that has only tables leads with the top of its first."""
+    if not _leads(context) or len(context.inputs) + len(context.outputs) == 1:
+        return None
+    frame = table.frame
+    frame = frame.sort("p", nulls_last=True, maintain_order=True) if frame.schema.get("p") == pl.Float64 else frame
+    cells = {column.name.replace("_", " "): [_text(value) for value in column] for column in frame.head(_LEADERS)}
+    return pl.DataFrame({name: texts for name, texts in cells.items() if 0 < max(map(len, texts), default=0) <= 80})
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+    return "" if value is None else str(value)

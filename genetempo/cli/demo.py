@@ -25,7 +25,7 @@ def run_demo(out: Path) -> None:
     console = Console(markup=False, highlight=False)
     with _own_service() as url, Client(url, use_proxy=False) as client:
         console.print(f"Started the service on {url}")
-        course = client.upload(FileInput([YEAST_COURSE], ["expression"], options={"time_unit": "min"}))
+        course = client.upload(FileInput([YEAST_COURSE], ["expression"]))
         console.print(
             "Uploaded the yeast cell cycle (Spellman et al. 1998): {:,} genes at {} times".format(*course["shape"])
         )

@@ -62,7 +62,10 @@ def _fitted(frame: pl.DataFrame, budget: int) -> str:
 def _packed_frame(frame: pl.DataFrame, digits: int) -> str:
     """Column by column, which compresses best. Names travel apart, since JavaScript reorders some keys."""
     numbered = frame.rename({name: str(place) for place, name in enumerate(frame.columns)})
-    columns = numbered.with_columns(pl.selectors.float().cast(pl.Float64).round_sig_figs(digits))
+    real = pl.selectors.float().cast(pl.Float64)
+    columns = numbered.with_columns(
+        pl.when(real.abs() < 10**digits).then(real.round_sig_figs(digits)).otherwise(real.round())
+    )
     values = columns.select(pl.all().implode()).write_json()
     return _packed(f'{{"names":{json.dumps(frame.columns)},"columns":{values}}}')
 

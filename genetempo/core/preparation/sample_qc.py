@@ -234,4 +234,6 @@ def _flagged(table: pl.DataFrame, scale: str) -> pl.DataFrame:
     if len(outliers := table.filter("outlier")["sample"]):
         message = f"{count(len(outliers), 'likely outlier')}: {examples(outliers)}. prepare can exclude samples."
         note("likely_outliers", message, first=True)
+    elif not swapped:
+        note("samples_agree", f"None of the {len(table):,} samples looks like an outlier or a swap.", first=True)
     return table

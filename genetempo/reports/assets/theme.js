@@ -9,7 +9,7 @@ const isNarrow = (width) => width < 440;
 
 function theme(width) {
   const text = { labelColor: INK, labelFontSize: 11, titleColor: INK, titleFontSize: 11.5, titleFontWeight: "normal" };
-  const below = { orient: "bottom", columns: 3, gradientLength: 110 };
+  const below = { orient: "bottom", columns: 3, layout: { bottom: { direction: "vertical" } } };
   return {
     font: FONT,
     background: "white",

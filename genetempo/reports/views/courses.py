@@ -82,7 +82,7 @@ def panels(course: Profiles, layers: list[Spec], *, across: int = 1, height: int
 def heat_map(course: Profiles, y_title: str, *transforms: Spec, step: int = 10) -> Spec:
     """For `course_rows` of z-scores."""
     shown = course.series[:MOST_SERIES]
-    axis = {"labelAngle": 0, "labelOverlap": "greedy", "labelSeparation": 6, "format": ".4~r", "formatType": "number"}
+    axis = {"labelAngle": 0, "labelOverlap": "greedy", "labelSeparation": 6, "format": ".2~f", "formatType": "number"}
     time, several = time_title(course.time_unit), len(shown) > 1
     encoding = {
         "x": {"field": "time", "type": "ordinal", "title": None, "axis": axis},

@@ -43,15 +43,21 @@ def _axis(chart: Chart, rows: pl.DataFrame, axis: str) -> Spec:
     if not rows[axis].dtype.is_numeric():
         return _names(chart, rows, axis)
     log = bool(chart.get(f"{axis}_log"))
-    whole = {"axis": {"tickMinStep": 1}} if rows[axis].dtype.is_integer() and not log else {}
-    return number(axis, title_of(chart, axis), log=log, **whole)
+    style: Spec = {"tickMinStep": 1} if rows[axis].dtype.is_integer() and not log else {}
+    if (rows[axis].abs() >= 1e5).any():
+        style["format"] = "~s"
+    return number(axis, title_of(chart, axis), log=log, axis=style)
 
 
 def _names(chart: Chart, rows: pl.DataFrame, axis: str) -> Spec:
     """An axis of categories. Numbers run in order, upwards."""
     values = rows[axis].unique()
-    upright = axis == "y" or values.cast(pl.String).str.len_chars().sum() <= 44
-    style = {"labelAngle": 0 if upright else -45, "labelOverlap": axis == "x", "ticks": False, "labelPadding": 6}
+    style: Spec = {"ticks": False, "labelPadding": 6}
+    if values.dtype.is_float():
+        style |= {"format": ".3~g", "formatType": "number"}
+    if axis == "x":
+        longest = max(len(f"{value:.3g}" if isinstance(value, float) else str(value)) for value in values)
+        style |= {"labelAngle": {"expr": f"width / {len(values)} < {7 * longest + 2} ? -90 : 0"}, "labelOverlap": True}
     order = ("descending" if axis == "y" else "ascending") if values.dtype.is_numeric() else None
     return category(axis, title_of(chart, axis), axis=style, sort=order)
 

@@ -1,5 +1,7 @@
 """Modules and gene sets: how many, how large, and which to look at first."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -63,6 +65,12 @@ def _finding(modules: Modules, significant: pl.Series) -> str:
     return text
 
 
+def _short(windows: pl.Series) -> pl.Series:
+    """Minutes in hours have endless decimals."""
+    texts = [re.sub(r"\d+\.\d{4,}", lambda time: f"{float(time[0]):.3g}", text or "") for text in windows]
+    return pl.Series(texts, dtype=pl.String).replace("", None)
+
+
 def _leaders(ranked: pl.DataFrame, modules: Modules) -> pl.DataFrame:
     first = ranked.filter(pl.col("significant").fill_null(True)).head(_LEADERS)
     p = [None if term is None else f"{p:.2g}" for term, p in first.select("term", "p_adj").rows()]
@@ -71,7 +79,7 @@ def _leaders(ranked: pl.DataFrame, modules: Modules) -> pl.DataFrame:
         "Genes": pl.Series([f"{size:,}" for size in first["size"]], dtype=pl.String),
         f"Active ({modules.time_unit or 'time'})": first["windows"].clear()
         if modules.active.all()
-        else first["windows"],
+        else _short(first["windows"]),
         "Shape": first["shape"],
         "Best term": first["term"],
         "Adjusted p": pl.Series(p, dtype=pl.String),

@@ -8,7 +8,7 @@ from genetempo.core.kinds import Table
 from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.charts import chart_blocks
 
-_LEADERS = 5
+_LEADERS, _LONGEST_LEADER = 5, 80
 
 
 def table_view(table: Table, context: Context) -> View:
@@ -27,7 +27,9 @@ def _finding(frame: pl.DataFrame, context: Context) -> str | None:
             return f"No term is enriched at an adjusted p of {ALPHA}."
         terms, modules = count(hits["term"].n_unique(), "term"), count(hits["module"].n_unique(), "module")
         return f"Enrichment at an adjusted p of {ALPHA} or less: {terms} in {modules}."
-    return f"{context.title}: {count(len(frame), 'row')}." if _leads(context) else None
+    if _leads(context) and frame.schema.get("significant") == pl.Boolean:
+        return f"{context.title}: {frame['significant'].sum():,} of {count(len(frame), 'row')} significant."
+    return None
 
 
 def _leads(context: Context) -> bool:
@@ -37,13 +39,15 @@ def _leads(context: Context) -> bool:
 
 
 def _leaders(table: Table, context: Context) -> pl.DataFrame | None:
-    """A job that has only tables leads with the top of its first."""
-    if not _leads(context) or len(context.inputs) + len(context.outputs) == 1:
+    """Such a job leads with the top of that table, if it is short or is a ranking."""
+    frame, tested = table.frame, table.frame.schema.get("p") == pl.Float64
+    ranked = tested or any(chart["mark"] == "bar" for chart in table.charts)
+    if not _leads(context) or not (ranked or len(frame) <= _LEADERS):
         return None
-    frame = table.frame
-    frame = frame.sort("p", nulls_last=True, maintain_order=True) if frame.schema.get("p") == pl.Float64 else frame
-    cells = {column.name.replace("_", " "): [_text(value) for value in column] for column in frame.head(_LEADERS)}
-    return pl.DataFrame({name: texts for name, texts in cells.items() if 0 < max(map(len, texts), default=0) <= 80})
+    frame = (frame.sort("p", nulls_last=True, maintain_order=True) if tested else frame).head(_LEADERS)
+    cells = {column.name: [_text(value) for value in column] for column in frame}
+    shown = [name for name, texts in cells.items() if 0 < max(map(len, texts), default=0) <= _LONGEST_LEADER]
+    return pl.DataFrame({name.replace("_", " "): cells[name] for name in shown})
 
 
 def _text(value: object) -> str:
@@ -51,4 +55,4 @@ def _text(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
-    return "" if value is None else str(value)
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -3,10 +3,14 @@
 import numpy as np
 
 
-def benjamini_hochberg(p: np.ndarray, tests: int | None = None) -> np.ndarray:
-    """Adjust p-values. If they are only the smallest of more `tests`, values under the cut-off used are exact."""
+def benjamini_hochberg(p: np.ndarray, tests: int | None = None, repeats: np.ndarray | None = None) -> np.ndarray:
+    """Adjust p-values. If they are only the smallest of more `tests`, values under the cut-off used are exact.
+
+    With `repeats`, each p-value stands for that many tests.
+    """
     order = np.argsort(p)
-    scaled = p[order] * (tests or len(p)) / np.arange(1, len(p) + 1)
+    ranks = np.arange(1, len(p) + 1) if repeats is None else np.cumsum(repeats[order])
+    scaled = p[order] * (tests or ranks.max(initial=0)) / ranks
     adjusted = np.empty(len(p))
     adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1].clip(max=1)
     return adjusted

@@ -65,6 +65,42 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     return types.none(array, types.intp, vector), build
 
 
+@intrinsic
+def get(_: Any, array: Any, offset: Any) -> Any:
+    """The value at a flat `offset` of a C-contiguous array, without numba's test for a negative index."""
+    if not _is_contiguous(array):
+        return None
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args[0], args[1], array.dtype))
+
+    return array.dtype(array, types.intp), build
+
+
+@intrinsic
+def put(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Write what `get` reads."""
+    if not _is_contiguous(array):
+        return None
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, args[0], args[1], array.dtype))
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, array.dtype), build
+
+
+@intrinsic
+def shifted(_: Any, first: Any, a: Any) -> Any:
+    """`first`, then all lanes of `a` but the last."""
+
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        lanes = ir.Constant(ir.VectorType(ir.IntType(32), a.lanes), [0, *range(a.lanes - 1)])
+        return builder.insert_element(builder.shuffle_vector(args[1], args[1], lanes), args[0], ir.IntType(32)(0))
+
+    return a(a.dtype, a), build
+
+
 @intrinsic(prefer_literal=True)
 def splat(_: Any, value: Any, lanes: Any) -> Any:
     """`value` in every lane. `lanes` is a constant."""

@@ -1,4 +1,6 @@
 """Co-expression networks, their modules, and the distances between networks."""
 
 TITLE = "Co-expression networks"
-ALGORITHMS: dict[str, str] = {}
+ALGORITHMS = {
+    "coexpression": "coexpression",
+}

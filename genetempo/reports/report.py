@@ -9,7 +9,7 @@ from genetempo.core.journal import Note
 from genetempo.core.kinds import Kind, items_of
 from genetempo.core.result import Provenance
 from genetempo.reports.blocks import Context
-from genetempo.reports.bundle import bundle
+from genetempo.reports.inline import inline
 from genetempo.reports.methods import methods_paragraphs, purpose, references
 from genetempo.reports.payload import Payload
 from genetempo.reports.section import Section
@@ -81,4 +81,4 @@ def _outputs(
 
 def _render(template: str, payload: Payload, **values: Any) -> str:
     graphs = any(block["sort"] == "graph" for block in payload.blocks)
-    return _TEMPLATES.get_template(template).render(bundle=bundle(graphs=graphs), payload=payload.text(), **values)
+    return _TEMPLATES.get_template(template).render(inline=inline(graphs=graphs), payload=payload.text(), **values)

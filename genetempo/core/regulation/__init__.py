@@ -1,4 +1,4 @@
 """Inferring which regulators drive which genes."""
 
 TITLE = "Regulatory networks"
-ALGORITHMS = {"merlin": "merlin"}
+ALGORITHMS = {"merlin": "merlin", "dynamic_network": "dynamic_network"}

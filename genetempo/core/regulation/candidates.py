@@ -77,9 +77,12 @@ def regulatory_network(genes: pl.Series, candidates: np.ndarray, edges: pl.DataF
     return Network(pl.DataFrame({"node": genes, "role": roles}), flagged)
 
 
-def note_support(network: Network, fdr: float, advice: str) -> None:
+def note_support(network: Network, fdr: float, null_runs: int, advice: str) -> None:
     """Say how many edges pass; and first of all, if none does."""
     edges = network.edges
+    if not null_runs:
+        note("edges_untested", "Without null runs, the edges have no false discovery rate.", first=True)
+        return
     if passed := int(edges["significant"].sum()):
         message = f"{passed:,} of the {count(len(edges), 'edge')} listed pass at a false discovery rate of {fdr:g}."
         note("edges_significant", f"{message} The list as a whole has a rate of {edges['fdr'].to_numpy().max():.2g}.")

@@ -7,9 +7,8 @@ from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.enrich import fdr_table
 from genetempo.core.journal import journal
 from genetempo.core.kinds import GeneSets, Modules, Network, Table
-from genetempo.core.kinds.table import Chart
 from genetempo.core.regulation.linkage import Linkage, add_agreements, index_edges, square
-from genetempo.core.regulation.null import count_ratio
+from genetempo.core.regulation.null import count_ratio, fdr_curve
 
 _MODULE_FDR = 0.05
 
@@ -23,22 +22,15 @@ def edge_votes(pairs: list[np.ndarray], coefficients: list[np.ndarray]) -> pl.Da
     return pl.DataFrame({"pair": distinct, "votes": votes, "coefficient": means, "sign_agreement": agreeing / votes})
 
 
-def fdr_curve(real: list[np.ndarray], null: list[np.ndarray], confidence: float) -> Table:
-    """For each number of votes, the edges that reach it in the data and in the null, from each run's pairs."""
+def confidence_curve(real: list[np.ndarray], null: list[np.ndarray]) -> Table:
+    """A row for each number of votes, from the pairs of each run on the data and on the null."""
     runs = len(real)
-    curve = pl.DataFrame({"confidence": np.arange(1, runs + 1) / runs, "edges": _reaching(real, runs)})
-    if not null:
-        return Table(curve.with_columns(null_edges=pl.lit(None, pl.Int64), fdr=pl.lit(None, pl.Float64)))
+    edges = _reaching(real, runs)
+    chance = _reaching(null, runs) if null else edges
     # Few runs agree more easily than many, so the null is compared with as many runs on the data.
-    alike, chance = _reaching(real[: len(null)], runs), _reaching(null, runs)
-    axis: Chart = {"mark": "line", "title": "", "x": "confidence", "y": "fdr", "x_title": "", "y_title": ""}
-    axis |= {"x_title": "Edge confidence (share of runs)", "x_rule": confidence}
-    charts = [
-        axis | {"title": "False discovery rate by confidence", "y_title": "False discovery rate"},
-        axis | {"title": "Edges in the data and in the null", "y": ["edges", "null_edges"], "y_title": "Edges"},
-    ]
-    charts[1]["y_log"] = True
-    return Table(curve.with_columns(null_edges=chance, fdr=count_ratio(alike, chance)), charts)
+    alike = _reaching(real[: len(null)], runs) if 0 < len(null) < runs else edges
+    rates = count_ratio(alike, chance, draws=min(len(null), 1))
+    return fdr_curve("confidence", "Edge confidence (share of runs)", np.arange(1, runs + 1) / runs, edges, chance, rates)
 
 
 def _reaching(pairs: list[np.ndarray], levels: int) -> np.ndarray:

@@ -21,7 +21,7 @@ from genetempo.core.preparation.correlation import unit_rows, z_scores
 from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.preparation.series import over_replicates, sample_profiles
 from genetempo.core.regulation import candidates as shared
-from genetempo.core.regulation.consensus import consensus_labels, edge_votes, fdr_curve, module_regulators
+from genetempo.core.regulation.consensus import confidence_curve, consensus_labels, edge_votes, module_regulators
 from genetempo.core.regulation.null import shuffled, unrelated
 from genetempo.core.regulation.priors import edge_prior, given_partition, prior_edges, starting_point
 from genetempo.core.regulation.search import Start, search
@@ -153,7 +153,7 @@ def merlin(
     def finish(stream: Iterator[Arrays]) -> Merlin:
         parts = list(stream)
         real, pairs = parts[:runs], [part["pairs"] for part in parts]
-        curve = fdr_curve(pairs[:runs], pairs[runs:], confidence)
+        curve = confidence_curve(pairs[:runs], pairs[runs:])
         votes = edge_votes(pairs[:runs], [part["coefficients"] for part in real])
         network = shared.regulatory_network(genes, candidates, _edges(votes, curve, len(genes), confidence), fdr)
         labels = consensus_labels(np.array([part["modules"] for part in real]), agreement, min_size)
@@ -165,10 +165,7 @@ def merlin(
             note("no_modules", f"The runs agree on no module of {min_size} genes or more.", first=True)
         if runs == 1:
             note("single_run", "One run overfits: it finds as many edges in noise as in data.", first=True)
-        if null_runs:
-            shared.note_support(network, fdr, "More samples, from more varied conditions, would help.")
-        else:
-            note("edges_untested", "Without null runs, the edges have no false discovery rate.", first=True)
+        shared.note_support(network, fdr, null_runs, "More samples, from more varied conditions, would help.")
         return Merlin(network, modules, summary, drivers, curve, enrichment)
 
     return Sharded(range(runs + min(null_runs, runs)), run, finish, label="learning networks")

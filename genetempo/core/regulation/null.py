@@ -10,6 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from genetempo.core.kinds import Table
+from genetempo.core.kinds.table import Chart
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.groups import group_numbers, membership
 
@@ -80,9 +82,25 @@ def _walk_modes(steps: np.ndarray) -> np.ndarray:
     return modes * np.where(np.arange(len(modes)) @ modes + modes[-1] < 0, -1, 1)
 
 
-def count_ratio(real: np.ndarray, null: np.ndarray, draws: int = 1) -> np.ndarray:
-    """The FDR at each of some rising thresholds, from the edges that reach it in the data and in `draws` nulls.
+def count_ratio(real: np.ndarray, null: np.ndarray, draws: int) -> np.ndarray:
+    """The FDR at some rising thresholds, from the edges that reach each in the data and in `draws` nulls; or NaN.
 
     The 1 keeps the top edge of pure noise from passing. A threshold inherits a lower one's rate if that is better.
     """
+    if not draws:
+        return np.full(len(real), np.nan)
     return np.minimum.accumulate(np.minimum((1 + null) / (draws * np.maximum(real, 1e-9)), 1))
+
+
+def fdr_curve(
+    name: str, title: str, levels: np.ndarray, edges: np.ndarray, null_edges: np.ndarray, rates: np.ndarray
+) -> Table:
+    """The `fdr` output: a row for each of the `levels` of an edge's weight. Rates of NaN say that there was no null."""
+    chance = np.where(np.isnan(rates), np.nan, null_edges)
+    frame = pl.DataFrame({name: levels, "edges": edges, "null_edges": chance, "fdr": rates}).fill_nan(None)
+    counts, rate = ["edges", "null_edges"], "False discovery rate"
+    charts = [
+        Chart(mark="line", title=rate, x=name, y="fdr", x_title=title, y_title=rate),
+        Chart(mark="line", title="Edges in data and null", x=name, y=counts, x_title=title, y_title="Edges", y_log=True),
+    ]
+    return Table(frame, [] if np.isnan(rates).all() else charts)

@@ -10,7 +10,7 @@ from genetempo.core.errors import count
 from genetempo.core.kinds import GeneSets, Modules, Table
 from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.module_courses import course_blocks
-from genetempo.reports.views.sizes import size_figures
+from genetempo.reports.views.sizes import module_sizes, size_figures
 
 _LEADERS = 5
 
@@ -21,7 +21,7 @@ def modules_view(modules: Modules, context: Context) -> View:
     ranked = _ranked(modules, context)
     blocks = [
         *course_blocks(modules, ranked, context),
-        *size_figures(modules.sizes, "Module sizes", "Genes in the module", "modules", fit=True),
+        *module_sizes(modules.sizes, context),
         Listing("Members", modules.to_frame(), context.budget // 2),
     ]
     return View(_finding(modules, ranked["significant"]), blocks, _leaders(ranked, modules))

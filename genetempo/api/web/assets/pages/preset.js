@@ -1,0 +1,40 @@
+// The form for a preset study, made from the catalogue.
+import { algorithms, presets } from "../api.js";
+import { useLoaded } from "../hooks.js";
+import { Fold, Loaded } from "../parts/common.js";
+import { firstInputs, Introduction, named, RequestForm } from "../parts/request_form.js";
+import { Field, Fields, valuesOf } from "../parts/schema_form.js";
+import { html, useState } from "../vendor/preact.min.js";
+
+function StudyForm({ preset, catalogue, ...shared }) {
+  const [texts, setTexts] = useState({});
+  const [forEach, setForEach] = useState("");
+  const schemaOf = (step) => catalogue.find(({ name }) => name === preset.steps[step].algorithm).params;
+  const repeats = Object.values(preset.steps).find((step) => step.for_each)?.for_each;
+  const makeBody = (inputs) => ({
+    preset: preset.name,
+    inputs,
+    params: Object.fromEntries(Object.entries(texts).map(([step, own]) => [step, valuesOf(schemaOf(step), own)])),
+    for_each: forEach.trim() ? forEach.trim().split(/\s*,\s*/) : undefined,
+  });
+  const step = ([name, { algorithm, params }]) => html`<${Fold} title=${html`${name} <span class="muted">${name !== algorithm && algorithm}</span>`}>
+    <${Fields} schema=${schemaOf(name)} usual=${params} texts=${texts[name] ?? {}} setTexts=${(own) => setTexts({ ...texts, [name]: own })} />
+  <//>`;
+  const repeat = (ties) => html`<input ...${ties} type="text" placeholder=${String(repeats)} value=${forEach} onInput=${({ target }) => setForEach(target.value)} />`;
+  return html`<${Introduction} title=${preset.title} text=${preset.description} />
+    <${RequestForm} place="pipelines" ports=${preset.inputs} makeBody=${makeBody} ...${shared}>
+      <section class="card stack">
+        <h2>Steps</h2>
+        ${repeats && html`<div class="fields"><${Field} label="Repeat for each" help="A column of the sample sheet.">${repeat}<//></div>`}
+        ${Object.entries(preset.steps).map(step)}
+      </section>
+    <//>`;
+}
+
+export function PresetForm({ id, query, me }) {
+  const state = useLoaded(async () => {
+    const preset = await named(presets, id);
+    return { preset, catalogue: await algorithms(), start: await firstInputs(preset.inputs, query) };
+  });
+  return html`<${Loaded} state=${state}>${(found) => html`<${StudyForm} me=${me} ...${found} />`}<//>`;
+}

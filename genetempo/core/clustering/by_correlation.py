@@ -106,7 +106,7 @@ def _mcl_check(request: Request) -> None:
 
 def _mcl_cost(request: Request) -> Cost:
     genes = request.expression.shape[0]
-    return job_cost(request, Cost(3e-8 * genes**2 + 4e-11 * genes**3, 9 * genes**2), len(request.sweep or ()))
+    return job_cost(request, Cost(2e-8 * genes**2 + 1.2e-11 * genes**3, 9 * genes**2), len(request.sweep or ()))
 
 
 @algorithm(version=1, cite=["enright2002", "carey2016", "clauset2009"], check=_mcl_check, cost=_mcl_cost)
@@ -116,6 +116,9 @@ def mcl(
     *,
     alpha: Alpha = 0.7,
     correlation: Similarity = "spearman",
+    converge: Annotated[
+        bool, Field(description="Run until the flow is still. The paper stops at the first round that moves no gene.")
+    ] = False,
     sweep: Sweep = None,
     resamples: Resamples = 0,
     test: Test = False,
@@ -127,7 +130,7 @@ def mcl(
     by 2, until it settles, and each gene goes where most of its flow does. Time grows with the cube of the genes.
     """
     job = Job(sorted_course(expression), gene_sets, correlation, resamples, test, seed)
-    return _plan(job, mcl_labels, alpha, sweep)
+    return _plan(job, partial(mcl_labels, converge=converge), alpha, sweep)
 
 
 def _plan(

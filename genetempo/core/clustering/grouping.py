@@ -34,12 +34,17 @@ def _put(pool: np.ndarray, slot: int, rows: np.ndarray, row: int) -> None:
 
 
 @kernel
+def zero_blocks(blocks: int, height: int) -> np.ndarray:
+    """Blocks x height x `LANES` zeros that start on a cache line: loads that straddle two cost double."""
+    space = np.zeros(blocks * height * LANES + 16, np.float32)
+    start = (16 - np.int64(space.ctypes.data) // 4 % 16) % 16
+    return space[start : start + blocks * height * LANES].reshape((blocks, height, LANES))
+
+
+@kernel
 def _pooled(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A pool of all the rows, the row in each slot, and each row's slot."""
-    blocks, size = len(rows) // LANES + 1, rows.shape[1] * LANES
-    space = np.zeros(blocks * size + 16, np.float32)
-    start = (16 - np.int64(space.ctypes.data) // 4 % 16) % 16  # loads that straddle cache lines cost double
-    pool = space[start : start + blocks * size].reshape((blocks, rows.shape[1], LANES))
+    pool = zero_blocks(len(rows) // LANES + 1, rows.shape[1])
     held, slots = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
     for row in range(len(rows)):
         held[row] = slots[row] = row

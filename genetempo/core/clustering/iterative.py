@@ -22,10 +22,10 @@ def ipc_labels(values: np.ndarray, alpha: float, correlation: Correlation) -> np
 
 
 def _iterate(values: np.ndarray, alpha: float, correlation: Correlation, group: Grouping, reassign: bool) -> np.ndarray:
-    units, columns = unit_rows(values, correlation), np.asfortranarray(values)
+    units = unit_rows(values, correlation)
 
     def centres(labels: np.ndarray) -> np.ndarray:
-        return unit_rows(label_sums(columns, labels), correlation)
+        return unit_rows(label_sums(values, labels), correlation)
 
     def merged(labels: np.ndarray) -> np.ndarray:
         return consecutive(group(centres(labels), alpha))[labels]

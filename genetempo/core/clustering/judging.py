@@ -64,7 +64,7 @@ def judge(
     seed: int,
     **columns: Any,
 ) -> Judged:
-    """`modules` has the course's genes. Members that mirror their module are turned over. `columns` join the summary."""
+    """`modules` has the course's genes. Members that mirror theirs are turned over. `columns` join the summary."""
     order, sizes = np.lexsort((modules.members, modules.owners)), modules.sizes
     rows, signs = modules.members[order], np.where(modules.scores[order] < 0, -1.0, 1.0)
     members = quality.Members(course.values[rows] * signs[:, None], modules.owners, correlation)

@@ -13,7 +13,7 @@ from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.preparation.spline import Spline
 
-_FITTED_GENES, _ROUNDS = 2000, 16
+_FITTED_GENES, _ROUNDS, _LATER_ROUNDS = 2000, 14, 5
 _PENALTIES = np.logspace(-12, 2, 57)
 _TILTS = ([0.0], [-0.5, 0.0, 0.5], [-1.0, 0.0, 1.0])
 """Genes may differ in smoothness: equal shares of them have the variances times these powers of frequency."""
@@ -22,23 +22,38 @@ _TILTS = ([0.0], [-0.5, 0.0, 0.5], [-1.0, 0.0, 1.0])
 class _Fit(NamedTuple):
     likelihood: float
     covariances: np.ndarray
+    variances: np.ndarray
 
 
-def smooth_noise(course: Profiles, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` unit rows from the model that fits the course best."""
-    units = unit_rows(course.values[rng.permutation(len(course.values))[:_FITTED_GENES]])
-    # Centring and smoothing leave directions without variance, in which no likelihood is defined.
-    variances, axes = np.linalg.eigh(units.T @ units / len(units))
-    used = variances > 1e-7 * variances[-1]
-    axes, scales = axes[:, used], np.sqrt(variances[used])
-    curves, frequencies = _curves(course, units)
-    seen = ((axes.T @ curves) ** 2).sum(axis=0) > 1e-6 * (curves**2).sum(axis=0)
-    rows, curves = units @ axes / scales, (axes / scales).T @ curves[:, seen]
-    fits = (_fit(rows.T.copy(), curves, frequencies[seen] ** np.array(tilts)[:, None]) for tilts in _TILTS)
-    roots = np.linalg.cholesky(max(fits, key=lambda fit: fit.likelihood).covariances)
-    draws = rng.standard_normal((len(roots), -(-count // len(roots)), len(scales)), np.float32)
-    noise = (draws @ (roots.mT @ (axes * scales).T).astype(np.float32)).reshape(-1, len(axes))
-    return noise / np.sqrt(np.einsum("gt,gt->g", noise, noise))[:, None]
+class SmoothNoise:
+    """Draws `count` genes from the model, which is fitted anew, from where it stood, for each draw."""
+
+    def __init__(self, course: Profiles, count: int, rng: np.random.Generator) -> None:
+        self._genes = rng.permutation(len(course.values))[:_FITTED_GENES]
+        units = unit_rows(course.values[self._genes])
+        # Centring and smoothing leave directions without variance, in which no likelihood is defined.
+        variances, axes = np.linalg.eigh(units.T @ units / len(units))
+        used = variances > 1e-7 * variances[-1]
+        axes, scales = axes[:, used], np.sqrt(variances[used])
+        curves, frequencies = _curves(course, units)
+        seen = ((axes.T @ curves) ** 2).sum(axis=0) > 1e-6 * (curves**2).sum(axis=0)
+        self._columns, self._curves = (axes / scales).T @ units.T, (axes / scales).T @ curves[:, seen]
+        self._curves /= np.linalg.norm(self._curves, axis=0)
+        self._tilts = [frequencies[seen] ** np.array(powers)[:, None] for powers in _TILTS]
+        self._to_points, self._normals = (axes * scales).T, rng.standard_normal((count, len(scales)), np.float32)
+        self._fits: list[_Fit] = []
+
+    def draw(self, background: np.ndarray) -> np.ndarray:
+        """Unit rows like those of the genes that `background` marks."""
+        columns = self._columns.compress(background[self._genes], axis=1)
+        starts = [fit.variances for fit in self._fits] or [np.ones(self._curves.shape[1])] * len(_TILTS)
+        rounds = _LATER_ROUNDS if self._fits else _ROUNDS
+        self._fits = [_fit(columns, self._curves, *one, rounds) for one in zip(self._tilts, starts, strict=True)]
+        roots = np.linalg.cholesky(max(self._fits, key=lambda fit: fit.likelihood).covariances)
+        mixers, shares = (roots.mT @ self._to_points).astype(np.float32), np.array_split(self._normals, len(roots))
+        noise = np.vstack([normals @ mixer for normals, mixer in zip(shares, mixers, strict=True)])
+        noise /= np.sqrt(np.einsum("gt,gt->g", noise, noise))[:, None]
+        return noise
 
 
 def _curves(course: Profiles, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,12 +89,10 @@ def _penalty(spline: Spline, units: np.ndarray) -> float:
     return float(_PENALTIES[misfits.argmin()])
 
 
-def _fit(columns: np.ndarray, curves: np.ndarray, tilts: np.ndarray) -> _Fit:
+def _fit(columns: np.ndarray, curves: np.ndarray, tilts: np.ndarray, variances: np.ndarray, rounds: int) -> _Fit:
     """Maximise the likelihood of the genes' directions, under a mixture of angular Gaussians with these `tilts`."""
     rank = len(columns)
-    curves = curves / np.linalg.norm(curves, axis=0)
-    variances = np.ones(curves.shape[1])
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         covariances = (curves * (variances * tilts)[:, None]) @ curves.T + 1e-9 * np.eye(rank)
         precisions = np.linalg.inv(covariances)
         lengths = np.einsum("ktg,tg->kg", precisions @ columns, columns)
@@ -90,6 +103,6 @@ def _fit(columns: np.ndarray, curves: np.ndarray, tilts: np.ndarray) -> _Fit:
         duals = precisions @ curves
         found = ((scatter @ duals) * duals).sum(axis=1)
         expected = (duals * curves).sum(axis=1) * shares.sum(axis=1)[:, None]
-        variances *= (tilts * found).sum(axis=0) / (tilts * expected).sum(axis=0)
+        variances = variances * (tilts * found).sum(axis=0) / (tilts * expected).sum(axis=0)
         variances /= variances.mean()
-    return _Fit(float((logs.max(axis=0) + np.log(densities.mean(axis=0))).sum()), covariances)
+    return _Fit(float((logs.max(axis=0) + np.log(densities.mean(axis=0))).sum()), covariances, variances)

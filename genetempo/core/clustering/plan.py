@@ -24,7 +24,7 @@ Resamples = Annotated[
     int,
     Field(ge=0, le=1000, description="How often to cluster a random 80% of the genes, for each module's stability."),
 ]
-RESAMPLES, KEPT = 15, 0.8
+RESAMPLES, KEPT = 12, 0.8
 
 Outputs = TypeVar("Outputs")
 Method = Callable[[np.ndarray], Arrays]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genetempo.core.clustering.noise import smooth_noise
+from genetempo.core.clustering.noise import SmoothNoise
 from genetempo.core.compiled import kernel
 from genetempo.core.modules.partition import label_sums
 from genetempo.core.preparation.correlation import unit_rows
@@ -11,10 +11,13 @@ from genetempo.core.sharded import blocks
 
 LEVEL = 0.05
 _CUTS = np.array([0.3, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.88, 0.91, 0.94, 0.96, 0.98], np.float32)
-_MISFIT = 0.2
-"""No model of noise is exact: the log odds of its lying near a module are taken to be out by this standard deviation."""
-_FEWEST = 4
-_SUSPECT, _MOST_SET_ASIDE, _KEEP, _PASSES = 1e-3, 40, 1.5, 2
+_MISFIT = 0.22
+"""No model is exact: the log odds that noise lies near a module are taken to be out by this standard deviation."""
+_FEWEST, _SMALLEST_CORE, _FEWEST_IN_BACKGROUND = 4, 10, 20
+_PASSES, _SUSPECT, _KEPT_EXCESS, _MOST_SET_ASIDE = 3, 0.02, 1.2, 25
+"""Real modules make the genes look smoother than their noise is. So where a module's own tail is suspect, its best
+members beyond the expected number are set aside, and the model is fitted again. Only a few are, or a large cluster of
+noise that the model fits badly would be taken ever further from it."""
 
 
 def noise_draws(genes: int) -> int:
@@ -40,18 +43,18 @@ def noise_p(
     # Shuffled genes have no smoothness, but keep the outliers and ties that Gaussian ones lack.
     shuffled = _share_near(centres, rng.permuted(units.astype(np.float32)[np.arange(draws) % genes], axis=1), False)
 
-    background = np.ones(genes, bool)
+    noise, background = SmoothNoise(course, draws, rng), np.ones(genes, bool)
     for _ in range(_PASSES):
-        smooth = _share_near(centres, smooth_noise(course.take_genes(np.flatnonzero(background)), draws, rng), True)
+        smooth = _share_near(centres, noise.draw(background), True)
         shares = (directions * np.maximum(smooth, shuffled)).clip(max=1)
         tails = _tails(observed, shares, genes)
         best = np.arange(len(tails)), tails.argmin(axis=1)
-        excess = (observed - _KEEP * genes * shares)[best].clip(0, _MOST_SET_ASIDE) * (tails[best] < _SUSPECT)
+        excess = (observed - _KEPT_EXCESS * genes * shares)[best].clip(0, _MOST_SET_ASIDE) * (tails[best] < _SUSPECT)
         if not excess.any():
             break
         background[:] = True
         background[rows[_places(fits, owners) < excess[owners]]] = False
-        if background.sum() < 20:
+        if background.sum() < _FEWEST_IN_BACKGROUND:
             break
     p[tested] = (tails[best] * genes).clip(max=1)
     return p
@@ -66,7 +69,7 @@ def _places(fits: np.ndarray, owners: np.ndarray) -> np.ndarray:
 
 def _cores(units: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The centre of each module's tightest half, and each member's correlation with it, leaving itself out."""
-    core, halves = np.ones(len(units), bool), np.maximum(np.bincount(owners) / 2, 10)[owners]
+    core, halves = np.ones(len(units), bool), np.maximum(np.bincount(owners) / 2, _SMALLEST_CORE)[owners]
     for _ in range(4):
         sums = label_sums(units, np.where(core, owners, -1))
         fits = np.einsum("gt,gt->g", units, unit_rows(sums[owners] - units * core[:, None]))
@@ -88,7 +91,7 @@ def _tails(observed: np.ndarray, shares: np.ndarray, genes: int) -> np.ndarray:
 
 
 def _share_near(centres: np.ndarray, noise: np.ndarray, symmetric: bool) -> np.ndarray:
-    """Centres x cuts: the share of the unit rows of `noise` that reach each. Symmetric ones count with their mirrors."""
+    """Centres x cuts: the share of these unit rows that reach each. Symmetric noise counts with its mirror."""
     counts = np.zeros((len(centres), len(_CUTS)), np.int64)
     for rows in blocks(len(noise), 1024):
         correlations = centres @ noise[rows].T

@@ -3,7 +3,9 @@
 import numpy as np
 import polars as pl
 
+from genetempo.core.compiled import kernel
 from genetempo.core.kinds import Modules
+from genetempo.core.kinds.base import frozen
 from genetempo.core.modules.summary import module_ids
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.profiles import Profiles
@@ -20,10 +22,16 @@ def numbered(labels: np.ndarray, genes: pl.Series) -> np.ndarray:
 
 def label_sums(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Modules x columns: the sum of each module's rows. A label of -1 is in no module."""
-    sums = np.zeros((labels.max(initial=-1) + 2, values.shape[1]))
-    for column, total in zip(values.T, sums.T, strict=True):
-        total[:] = np.bincount(labels + 1, column, len(sums))
-    return sums[1:]
+    sums = np.zeros((labels.max(initial=-1) + 1, values.shape[1]))
+    _add_rows(frozen(values, np.float64), frozen(labels, np.int64), sums)
+    return sums
+
+
+@kernel
+def _add_rows(values: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None:
+    for row, label in enumerate(labels):
+        for column in range(values.shape[1] if label >= 0 else 0):
+            sums[label, column] += values[row, column]
 
 
 def partition_modules(course: Profiles, labels: np.ndarray, scores: np.ndarray | None = None) -> Modules:

@@ -1,0 +1,141 @@
+"""k-means and fuzzy c-means. Distances come from one single-precision matrix product a round."""
+
+import numpy as np
+
+from genetempo.core.compiled import kernel
+
+_MOST_ROUNDS = 300
+_FUZZY_STILL = 1e-4  # of a typical gene's distance from the mean
+
+
+class Points:
+    """Rows, centred and scaled as a whole to suit single precision. Centres are in the same units."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        rows = values - values.mean(axis=0)
+        rows /= np.sqrt(np.einsum("gt,gt->", rows, rows) / len(rows)) or 1
+        self.rows = rows.astype(np.float32)
+        lengths = np.einsum("gt,gt->g", self.rows, self.rows)
+        # |x - c|^2 is the dot product of (x, |x|^2, 1) with (-2c, 1, |c|^2).
+        self.columns = np.vstack([self.rows.T, lengths, np.ones_like(lengths)]).copy()
+
+    def distances(self, centres: np.ndarray) -> np.ndarray:
+        """Centres x rows, squared."""
+        return _extended(centres) @ self.columns
+
+    def spread_centres(self, k: int, rng: np.random.Generator) -> np.ndarray:
+        """Greedy k-means++: of a few rows drawn by their distance from the centres so far, take the most useful."""
+        chosen = [int(rng.integers(len(self.rows)))]
+        nearest = self.distances(self.rows[chosen])[0]
+        for draws in rng.random((k - 1, 2 + int(np.log(k)))):
+            tried = _drawn(nearest, draws)
+            reached = np.minimum(self.distances(self.rows[tried]), nearest)
+            best = reached.sum(axis=1).argmin()
+            chosen.append(tried[best])
+            nearest = reached[best]
+        return self.rows[chosen]
+
+
+def kmeans_labels(points: Points, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
+    """The best of several runs of Lloyd's algorithm, each to convergence. A cluster can end up empty."""
+    runs = (_lloyd(points, points.spread_centres(k, rng)) for _ in range(restarts))
+    return min(runs, key=lambda run: run[0])[1].astype(int)
+
+
+def _lloyd(points: Points, centres: np.ndarray) -> tuple[float, np.ndarray]:
+    labels, nearest = np.full(len(points.rows), -1, np.int32), np.empty(len(points.rows), np.float32)
+    sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
+    for _ in range(_MOST_ROUNDS):
+        if not _reassign(points.distances(centres), points.rows, labels, nearest, sums, sizes, centres):
+            break
+    return float(nearest.sum(dtype=float)), labels
+
+
+def fuzzy_memberships(points: Points, centres: np.ndarray, m: float) -> np.ndarray:
+    """Centres x rows: each row's shares, after Bezdek's iteration from these `centres` with the fuzzifier `m`."""
+    for _ in range(_MOST_ROUNDS):
+        distances = points.distances(centres)
+        np.maximum(distances, 1e-12, out=distances)
+        ratios = np.divide(distances.min(axis=0), distances, out=distances)
+        # Denormal numbers are slow, so neither a ratio nor its power may be far below what matters.
+        np.maximum(ratios, 1e-25 ** ((m - 1) / m), out=ratios)
+        shares = np.exp(np.log(ratios) / (m - 1))
+        totals = shares.sum(axis=0)
+        ratios *= shares
+        ratios *= totals**-m
+        moments = ratios @ points.columns.T
+        before, centres = centres, moments[:, :-2] / moments[:, -1:]
+        if ((centres - before) ** 2).sum(axis=1).max() < _FUZZY_STILL**2:
+            break
+    return shares / shares.sum(axis=0, dtype=float)
+
+
+def fuzzifier(genes: int, points: int) -> float:
+    """The estimate that Mfuzz's `mestimate` makes: the least m at which random data of this size forms no clusters."""
+    return float(
+        1 + (1418 / genes + 22.05) / points**2 + (12.33 / genes + 0.243) * points ** (-0.0406 * np.log(genes) - 0.1134)
+    )
+
+
+@kernel
+def _extended(centres: np.ndarray) -> np.ndarray:
+    count, width = centres.shape
+    extended = np.empty((count, width + 2), np.float32)
+    for c in range(count):
+        length = 0.0
+        for t in range(width):
+            extended[c, t] = -2 * centres[c, t]
+            length += centres[c, t] * centres[c, t]
+        extended[c, width], extended[c, width + 1] = 1, length
+    return extended
+
+
+@kernel
+def _drawn(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """The rows that uniform `draws` pick, in proportion to `weights`."""
+    totals, picks, total = np.empty(len(weights)), np.empty(len(draws), np.int64), 0.0
+    for row in range(len(weights)):
+        total += abs(weights[row])
+        totals[row] = total
+    for draw in range(len(draws)):
+        below = 0
+        for row in range(len(totals)):
+            below += totals[row] < draws[draw] * total
+        picks[draw] = below
+    return picks
+
+
+@kernel
+def _reassign(
+    distances: np.ndarray,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    nearest: np.ndarray,
+    sums: np.ndarray,
+    sizes: np.ndarray,
+    centres: np.ndarray,
+) -> int:
+    """Give each row to its nearest centre, and move the centres. Only rows that change sides are added up anew."""
+    chosen, moved = np.zeros(len(rows), np.int32), 0
+    for row in range(len(rows)):
+        nearest[row] = distances[0, row]
+    for c in range(1, len(centres)):
+        for row in range(len(rows)):
+            chosen[row] = np.int32(c) if distances[c, row] < nearest[row] else chosen[row]
+            nearest[row] = min(nearest[row], distances[c, row])
+    for row in range(len(rows)):
+        old, new = labels[row], chosen[row]
+        if old != new:
+            labels[row] = new
+            moved += 1
+            sizes[new] += 1
+            for t in range(rows.shape[1]):
+                sums[new, t] += rows[row, t]
+            if old >= 0:
+                sizes[old] -= 1
+                for t in range(rows.shape[1]):
+                    sums[old, t] -= rows[row, t]
+    for c in range(len(centres)):
+        for t in range(rows.shape[1] if sizes[c] else 0):
+            centres[c, t] = sums[c, t] / sizes[c]
+    return moved

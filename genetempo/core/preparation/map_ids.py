@@ -28,6 +28,11 @@ def _check(request: Request) -> None:
     check_collapse(request.combine, request.expression.scale, "combine")
     if request.id_map is None:
         check_name_column(request.expression.gene_columns, request.to_column or NAME_COLUMN)
+    check_id_map(request)
+
+
+def check_id_map(request: Request) -> None:
+    if request.id_map is None:
         if request.from_column:
             raise InputError(
                 "missing_input", "from_column names a column of id_map. Give one.", pointer="/inputs/id_map"
@@ -35,7 +40,7 @@ def _check(request: Request) -> None:
         return
     columns = list(request.id_map.columns)
     if len(columns) < 2 or (request.from_column and request.from_column == request.to_column):
-        message = "The id map needs two columns: the matrix's ids and the new ones."
+        message = "The id map needs two columns: the present ids and the new ones."
         raise InputError("invalid_data", message, pointer="/inputs/id_map")
     for parameter in ("from_column", "to_column"):
         if (name := getattr(request, parameter)) is not None and name not in columns:
@@ -78,7 +83,7 @@ def map_ids(
         settle(to_column=to_column or NAME_COLUMN)
         mapping = own_names(expression, to_column or NAME_COLUMN)
     else:
-        mapping = _looked_up(expression.genes, id_map.frame.cast(pl.String), from_column, to_column)
+        mapping = looked_up(expression.genes, "the matrix", id_map, from_column, to_column)
     combine = combine or _USUAL_COLLAPSE[expression.scale]
     settle(combine=combine)
     return MappedIds(renamed(expression, mapping, combine, drop=unmapped == "drop"), Table(mapping))
@@ -114,7 +119,9 @@ def _mapping(genes: pl.Series, new_ids: pl.Series, choices: np.ndarray) -> pl.Da
     return table.with_columns(pl.when(status="mapped").then("new_id"))
 
 
-def _looked_up(genes: pl.Series, table: pl.DataFrame, source: str | None, target: str | None) -> pl.DataFrame:
+def looked_up(genes: pl.Series, origin: str, id_map: Table, source: str | None, target: str | None) -> pl.DataFrame:
+    """`gene`, its `new_id` if it has exactly one, and its `status`."""
+    table = id_map.frame.cast(pl.String)
     source = source or max(
         (name for name in table.columns if name != target),
         key=lambda name: int((match_ids(genes, _cleaned(table[name])) >= 0).sum()),
@@ -124,5 +131,5 @@ def _looked_up(genes: pl.Series, table: pl.DataFrame, source: str | None, target
     note("id_columns", f"Ids were looked up in the column {source!r} and replaced from {target!r}.")
     pairs = pl.DataFrame({"old": _cleaned(table[source]), "new": _cleaned(table[target])}).drop_nulls()
     known = pairs.group_by("old", maintain_order=True).agg(pl.first("new"), choices=pl.n_unique("new"))
-    found = match_or_refuse(genes, known["old"], "the matrix", "the id map")
+    found = match_or_refuse(genes, known["old"], origin, "the id map")
     return _mapping(genes, known["new"][found], np.where(found < 0, 0, known["choices"].to_numpy()[found]))

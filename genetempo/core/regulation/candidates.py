@@ -21,13 +21,12 @@ Regulators = Annotated[
 Fdr = Annotated[float, Field(gt=0, lt=1, description="Flag edges as significant up to this false discovery rate.")]
 
 
-def listed_rows(sets: GeneSets, genes: pl.Series, name: str, among: str = "the matrix") -> np.ndarray:
-    """Where the genes of all these sets are in `genes`, after saying which are not."""
+def _listed_rows(sets: GeneSets, genes: pl.Series) -> np.ndarray:
     listed = sets.genes[np.unique(sets.members)]
-    rows = match_or_refuse(listed, genes, name, among)
+    rows = match_or_refuse(listed, genes, "the regulators", "the matrix")
     if len(absent := listed.filter(rows < 0)):
-        message = f"{count(len(absent), 'gene')} of {name} left out for not being in {among}: {examples(absent, 3)}."
-        note("listed_genes_left_out", message)
+        message = f"{count(len(absent), 'regulator')} left out for not being among the matrix's usable genes"
+        note("regulators_left_out", f"{message}: {examples(absent, 3)}.")
     return np.unique(rows[rows >= 0])
 
 
@@ -35,7 +34,7 @@ def candidate_rows(regulators: GeneSets | None, genes: pl.Series) -> np.ndarray:
     """The rows of the candidate regulators, by name."""
     if regulators is None:
         note("all_genes_candidates", "No regulators were given, so any gene may regulate any other.")
-    rows = np.arange(len(genes)) if regulators is None else listed_rows(regulators, genes, "the regulators")
+    rows = np.arange(len(genes)) if regulators is None else _listed_rows(regulators, genes)
     _check_count(len(rows), regulators is not None)
     if len(genes) < 2:
         raise InputError("too_few_genes", "A network needs at least 2 genes that vary, but there is 1.")

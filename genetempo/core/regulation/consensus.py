@@ -8,35 +8,49 @@ from genetempo.core.enrichment.enrich import fdr_table
 from genetempo.core.journal import journal
 from genetempo.core.kinds import GeneSets, Modules, Network, Table
 from genetempo.core.regulation.linkage import Linkage, add_agreements, index_edges, square
-from genetempo.core.regulation.null import count_ratio, fdr_curve
+from genetempo.core.regulation.null import count_ratio, fdr_curve, reaching
+from genetempo.core.sharded import Arrays
 
 _MODULE_FDR = 0.05
 
 
-def edge_votes(pairs: list[np.ndarray], coefficients: list[np.ndarray]) -> pl.DataFrame:
-    """A row for each `pair` that any run holds: its `votes`, mean `coefficient`, and the share that has its sign."""
-    distinct, which, votes = np.unique(np.concatenate(pairs), return_inverse=True, return_counts=True)
-    pooled = np.concatenate(coefficients)
-    means = np.bincount(which, pooled, len(distinct)) / votes
-    agreeing = np.bincount(which, (pooled < 0) == (means[which] < 0), len(distinct))
-    return pl.DataFrame({"pair": distinct, "votes": votes, "coefficient": means, "sign_agreement": agreeing / votes})
+def rated_edges(real: list[Arrays], null: list[Arrays], confidence: float) -> tuple[pl.DataFrame, Table]:
+    """The edges that reach `confidence`, the surest first, and the FDR curve. From each run's edges.
 
-
-def confidence_curve(real: list[np.ndarray], null: list[np.ndarray]) -> Table:
-    """A row for each number of votes, from the pairs of each run on the data and on the null."""
-    runs = len(real)
-    edges = _reaching(real, runs)
-    chance = _reaching(null, runs) if null else edges
+    Among smooth genes even chance edges win every vote, so edges of equal confidence are told apart by the variance
+    that they explain. The curve knows confidence alone, and an edge's FDR is at most the curve's.
+    """
+    runs, edges = len(real), _votes(real, len(real))
+    ranks, levels = edges["rank"].to_numpy(), np.arange(1, runs + 1)
+    chance = _votes(null, runs)["rank"].to_numpy() if null else ranks[:0]
     # Few runs agree more easily than many, so the null is compared with as many runs on the data.
-    alike = _reaching(real[: len(null)], runs) if 0 < len(null) < runs else edges
-    rates = count_ratio(alike, chance, draws=min(len(null), 1))
-    return fdr_curve("confidence", "Edge confidence (share of runs)", np.arange(1, runs + 1) / runs, edges, chance, rates)
+    alike = _votes(real[: len(null)], runs)["rank"].to_numpy() if 0 < len(null) < runs else ranks
+    curve, rates = (
+        count_ratio(reaching(alike, bars), reaching(chance, bars), draws=min(len(null), 1)) for bars in (levels, ranks)
+    )
+    edges = edges.with_columns(fdr=np.minimum(rates, curve[ranks.astype(int) - 1])).fill_nan(None)
+    counts = reaching(ranks, levels), reaching(chance, levels)
+    return (
+        edges.filter(pl.col("weight") >= confidence - 1e-9).drop("rank").reverse(),
+        fdr_curve("confidence", "Edge confidence (share of runs)", levels / runs, *counts, curve),
+    )
 
 
-def _reaching(pairs: list[np.ndarray], levels: int) -> np.ndarray:
-    """How many pairs are in at least 1, 2, ... `levels` out of `levels` of the runs."""
-    votes = np.unique(np.concatenate(pairs), return_counts=True)[1]
-    return np.bincount(votes * levels // len(pairs), minlength=levels + 1)[:0:-1].cumsum()[::-1]
+def _votes(runs: list[Arrays], levels: int) -> pl.DataFrame:
+    """A row for each `pair` that any run holds, by rising `rank`: its votes out of `levels`, plus a fraction."""
+    pairs, which, votes = np.unique(_pooled(runs, "pairs"), return_inverse=True, return_counts=True)
+    explained = np.bincount(which, _pooled(runs, "explained").clip(0, 1), len(pairs)) / votes
+    columns = {"pair": pairs, "weight": votes / len(runs), "rank": votes * levels // len(runs) + explained / 2}
+    if "coefficients" in runs[0]:
+        coefficients = _pooled(runs, "coefficients")
+        means = np.bincount(which, coefficients, len(pairs)) / votes
+        agreeing = np.bincount(which, (coefficients < 0) == (means[which] < 0), len(pairs))
+        columns |= {"coefficient": means, "sign_agreement": agreeing / votes, "explained": explained}
+    return pl.DataFrame(columns).sort("rank", maintain_order=True)
+
+
+def _pooled(runs: list[Arrays], name: str) -> np.ndarray:
+    return np.concatenate([run[name] for run in runs])
 
 
 def consensus_labels(labels: np.ndarray, agreement: float, min_size: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from genetempo.core.preparation.profiles import require_times
 from genetempo.core.preparation.series import sample_profiles, sample_series
 from genetempo.core.regulation import candidates as shared
 from genetempo.core.regulation.dynamics import MODELS, MOST_CURVED, edge_probabilities
-from genetempo.core.regulation.null import count_ratio, fdr_curve, unrelated
+from genetempo.core.regulation.null import count_ratio, fdr_curve, reaching, unrelated
 from genetempo.core.regulation.transitions import Transitions, step_starts
 from genetempo.core.sharded import Arrays, Sharded
 
@@ -93,7 +93,7 @@ def dynamic_network(
         real, *nulls = parts
         rising = real["weights"][::-1]
         chance = np.sort(np.concatenate([rising[:0], *(null["weights"] for null in nulls)]))
-        rates = count_ratio(_reaching(rising, rising), _reaching(chance, rising), len(nulls))
+        rates = count_ratio(reaching(rising, rising), reaching(chance, rising), len(nulls))
         targets, places = np.divmod(real["pairs"], len(candidates))
         spreads = course.values.std(axis=1)
         edges = pl.DataFrame(
@@ -111,7 +111,7 @@ def dynamic_network(
         shared.note_support(network, fdr, null_runs, "More series, under more varied perturbations, would help.")
         # Below the weakest edge that was kept, the counts are not known.
         levels = _LEVELS[(rising[0] <= _LEVELS) & (rising[-1] >= _LEVELS)] if len(rising) else _LEVELS[:0]
-        counts = _reaching(rising, levels), _reaching(chance, levels) / max(null_runs, 1)
+        counts = reaching(rising, levels), reaching(chance, levels) / max(null_runs, 1)
         curve = fdr_curve("weight", "Edge probability", levels, *counts, rates[np.searchsorted(rising, levels)])
         return DynamicNetwork(network, curve)
 
@@ -122,7 +122,9 @@ def _in_series(expression: Expression) -> Expression:
     points = sample_series(expression.samples)
     starts = step_starts(points)
     used = np.union1d(starts, starts + 1)
-    note("transitions", f"{len(starts):,} transitions in {count(len(used) - len(starts), 'series', 'series')} were used.")
+    note(
+        "transitions", f"{len(starts):,} transitions in {count(len(used) - len(starts), 'series', 'series')} were used."
+    )
     if len(used) == len(points):
         return expression
     alone = points["sample"].filter(~np.isin(np.arange(len(points)), used))
@@ -136,7 +138,3 @@ def _largest(weights: np.ndarray, most: int) -> np.ndarray:
     bar = np.partition(weights, -most)[-most] if most < len(weights) else 0
     places = np.flatnonzero(weights >= max(bar, 1e-30))
     return places[np.argsort(-weights[places], kind="stable")[:most]]
-
-
-def _reaching(rising: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    return len(rising) - np.searchsorted(rising, levels)

@@ -33,7 +33,9 @@ def edge_probabilities(
         if number == 0:  # until now the chain was settling
             tally.edges[:] = tally.effects[:] = 0
         tally.inputs[:] = 0
-        draw_inputs(data, np.argsort(models, kind="stable"), models, odds, slots, rng.random((genes, SWEEPS * SLOTS)), tally)
+        draw_inputs(
+            data, np.argsort(models, kind="stable"), models, odds, slots, rng.random((genes, SWEEPS * SLOTS)), tally
+        )
         odds[:used] = _learnt_odds(tally.inputs[:used], data.shapes, data.candidates)
         fit_models(data, slots, residuals, determinants)
         evidence = -((len(transitions.starts) - 1) * np.log(residuals) + np.log(determinants)) / 2 - log_scales

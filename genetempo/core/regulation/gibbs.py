@@ -226,9 +226,7 @@ def _pick(weights: np.ndarray, place: float) -> int:
 
 
 @kernel
-def _record(
-    data: Regressions, gene: int, gain: float, present: np.ndarray, effects: np.ndarray, tally: Tally
-) -> None:
+def _record(data: Regressions, gene: int, gain: float, present: np.ndarray, effects: np.ndarray, tally: Tally) -> None:
     inputs, edges, edge_effects = tally.inputs, tally.edges[gene], tally.effects[gene]
     for u in range(len(present)):
         inputs[u] += present[u]

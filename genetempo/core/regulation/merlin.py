@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from genetempo.core.preparation.correlation import unit_rows, z_scores
 from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.preparation.series import over_replicates, sample_profiles
 from genetempo.core.regulation import candidates as shared
-from genetempo.core.regulation.consensus import confidence_curve, consensus_labels, edge_votes, module_regulators
+from genetempo.core.regulation.consensus import consensus_labels, module_regulators, rated_edges
 from genetempo.core.regulation.null import shuffled, unrelated
 from genetempo.core.regulation.priors import edge_prior, given_partition, prior_edges, starting_point
 from genetempo.core.regulation.search import Start, search
@@ -146,16 +147,16 @@ def merlin(
         columns = np.random.default_rng([seed, 1, part % runs]).permutation(samples)[: _drawn(samples, subsample)]
         found = search(values.take(np.sort(columns), axis=1), candidates, start, prior, cut, sweeps)
         pairs = (candidates[found.candidates] * len(genes) + found.targets).astype(np.int32)
+        edges = {"pairs": pairs, "explained": found.explained}
         if part >= runs:
-            return {"pairs": pairs}
-        return {"pairs": pairs, "coefficients": found.coefficients, "modules": found.modules.astype(np.int32)}
+            return edges
+        return edges | {"coefficients": found.coefficients, "modules": found.modules.astype(np.int32)}
 
     def finish(stream: Iterator[Arrays]) -> Merlin:
-        parts = list(stream)
-        real, pairs = parts[:runs], [part["pairs"] for part in parts]
-        curve = confidence_curve(pairs[:runs], pairs[runs:])
-        votes = edge_votes(pairs[:runs], [part["coefficients"] for part in real])
-        network = shared.regulatory_network(genes, candidates, _edges(votes, curve, len(genes), confidence), fdr)
+        real = list(islice(stream, runs))
+        edges, curve = rated_edges(real, list(stream), confidence)
+        edges = edges.with_columns(source=pl.col("pair") // len(genes), target=pl.col("pair") % len(genes))
+        network = shared.regulatory_network(genes, candidates, edges.drop("pair"), fdr)
         labels = consensus_labels(np.array([part["modules"] for part in real]), agreement, min_size)
         modules = _modules(course, numbered(labels, genes))
         drivers = module_regulators(network, modules)
@@ -176,20 +177,6 @@ def _first_partition(values: np.ndarray, seed: int) -> np.ndarray:
 
     groups = max(1, min(_MOST_GROUPS, math.isqrt(len(values) // 2)))
     return KMeans(groups, n_init=1, random_state=seed % 2**32).fit_predict(z_scores(values)).astype(np.int64)
-
-
-def _edges(votes: pl.DataFrame, curve: Table, genes: int, confidence: float) -> pl.DataFrame:
-    """The edges that reach `confidence`, the surest first."""
-    rated = votes.join(curve.frame.with_row_index("votes", 1).cast({"votes": pl.Int64}), on="votes")
-    kept = rated.filter(pl.col("confidence") >= confidence - 1e-9)
-    return kept.sort("votes", pl.col("coefficient").abs(), "pair", descending=[True, True, False]).select(
-        "coefficient",
-        "fdr",
-        "sign_agreement",
-        source=pl.col("pair") // genes,
-        target=pl.col("pair") % genes,
-        weight="confidence",
-    )
 
 
 def _modules(course: Profiles, labels: np.ndarray) -> Modules:

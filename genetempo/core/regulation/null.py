@@ -82,6 +82,11 @@ def _walk_modes(steps: np.ndarray) -> np.ndarray:
     return modes * np.where(np.arange(len(modes)) @ modes + modes[-1] < 0, -1, 1)
 
 
+def reaching(rising: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """How many of some sorted scores reach each threshold."""
+    return len(rising) - np.searchsorted(rising, thresholds)
+
+
 def count_ratio(real: np.ndarray, null: np.ndarray, draws: int) -> np.ndarray:
     """The FDR at some rising thresholds, from the edges that reach each in the data and in `draws` nulls; or NaN.
 
@@ -101,6 +106,8 @@ def fdr_curve(
     counts, rate = ["edges", "null_edges"], "False discovery rate"
     charts = [
         Chart(mark="line", title=rate, x=name, y="fdr", x_title=title, y_title=rate),
-        Chart(mark="line", title="Edges in data and null", x=name, y=counts, x_title=title, y_title="Edges", y_log=True),
+        Chart(
+            mark="line", title="Edges in data and null", x=name, y=counts, x_title=title, y_title="Edges", y_log=True
+        ),
     ]
     return Table(frame, [] if np.isnan(rates).all() else charts)

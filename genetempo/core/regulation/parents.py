@@ -33,6 +33,8 @@ class Fits(NamedTuple):
     counts: np.ndarray
     parents: np.ndarray
     weights: np.ndarray
+    explained: np.ndarray
+    """The share of the variance then left that each parent explained when it was added."""
     factors: np.ndarray
     """The inverse Cholesky factor of the parents' covariance, packed by rows. Its last row is applied lazily."""
     pending: np.ndarray
@@ -60,6 +62,7 @@ class Fits(NamedTuple):
             counts=np.zeros(genes, np.int64),
             parents=np.zeros((genes, most_parents), np.int32),
             weights=np.zeros((genes, most_parents)),
+            explained=np.zeros((genes, most_parents), np.float32),
             factors=np.empty((genes, most_parents * (most_parents + 1) // 2)),
             pending=np.zeros(genes, bool),
         )
@@ -193,6 +196,7 @@ def _add_parent(fits: Fits, target: int, parent: int, direction: np.ndarray) -> 
     for i in range(count + 1):
         fits.weights[target, i] += covariance / variance * factor[last + i]
         factor[last + i] /= math.sqrt(variance)
+    fits.explained[target, count] = covariance * covariance / variance / fits.residuals[target]
     fits.residuals[target] -= covariance * covariance / variance
     fits.variances[target, parent] = np.inf
     parents[count], fits.counts[target], fits.pending[target] = parent, count + 1, True

@@ -22,6 +22,7 @@ class Found(NamedTuple):
     candidates: np.ndarray
     targets: np.ndarray
     coefficients: np.ndarray
+    explained: np.ndarray
     modules: np.ndarray
     """-1 for a gene without parents."""
 
@@ -51,4 +52,4 @@ def search(values: np.ndarray, candidates: np.ndarray, start: Start, prior: Prio
     regulated = regulation.counts > 0
     edges = np.nonzero(np.arange(sweeps) < fits.counts[:, None])
     modules = linkage.cluster(regulation, regulated, np.flatnonzero(regulated), above)
-    return Found(fits.parents[edges], edges[0], fits.weights[edges], modules)
+    return Found(fits.parents[edges], edges[0], fits.weights[edges], fits.explained[edges], modules)

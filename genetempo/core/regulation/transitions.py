@@ -1,6 +1,6 @@
 """The steps between consecutive samples, and the ways in which a gene might move over them.
 
-A gene relaxes towards a level that its regulators set: dx/dt = decay * (level - x). Over a step of any length that gives
+A gene relaxes towards a level that its regulators set: dx/dt = decay * (level - x). Over any step that gives
 
     x(end) - kept * x(start) = (1 - kept) * level + noise,      kept = exp(-decay * length)
 

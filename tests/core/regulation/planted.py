@@ -79,6 +79,60 @@ def driven(rng, genes, regulators, series, length, lagged=False, memory=0.6, noi
     return values[..., 3:], effects
 
 
+def _replicated(rng, genes):
+    """Two conditions that share most of each gene's response, in triplicate."""
+    responses = wandering(rng, genes, 1, 7, 1) + 0.5 * wandering(rng, genes, 2, 7, 1)
+    values = responses.repeat(3, axis=1) + rng.normal(0, 0.3, (genes, 6, 7))
+    return in_series(values, (0, 1, 2, 4, 8, 12, 24), list("aaabbb"))
+
+
+def _uneven(rng, genes):
+    times = np.array([0, 0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48])
+    walks = (rng.normal(size=(genes, 2, 14)) * np.sqrt(np.diff(times, prepend=-1))).cumsum(axis=2)
+    return in_series(walks + rng.normal(0, 0.3, walks.shape), times)
+
+
+def _few_smooth(rng, genes):
+    values = rng.normal(size=(genes, 1, 24))
+    values[::5] = wandering(rng, len(values[::5]), 1, 24).cumsum(axis=2)
+    return in_series(values, range(24))
+
+
+def _grouped(rng, genes):
+    values = rng.normal(size=(genes, 12)).repeat(3, axis=1) + rng.normal(0, 0.4, (genes, 36))
+    return untimed(values, condition=np.arange(12).repeat(3).astype(str))
+
+
+NULLS = {
+    "one series of 30": lambda rng, genes: in_series(wandering(rng, genes, 1, 30), range(30)),
+    "one random walk of 20": lambda rng, genes: in_series(wandering(rng, genes, 1, 20, 1), range(20)),
+    "one smooth series of 24": lambda rng, genes: in_series(wandering(rng, genes, 1, 24).cumsum(axis=2), range(24)),
+    "a fifth smooth, the rest noise": _few_smooth,
+    "5 series of 12": lambda rng, genes: in_series(wandering(rng, genes, 5, 12, 0.9), range(12)),
+    "20 series of 3": lambda rng, genes: in_series(wandering(rng, genes, 20, 3, 0.9), range(3)),
+    "2 uneven walks": _uneven,
+    "replicated responses": _replicated,
+    "40 samples without times": lambda rng, genes: untimed(rng.standard_t(4, (genes, 40))),
+    "12 triplicates without times": _grouped,
+}
+
+
+def _planted(series, length):
+    def build(rng, lagged):
+        values, effects = driven(rng, 100, 15, series, length, lagged)
+        return in_series(values, range(length)) if length > 1 else untimed(values[..., 0]), effects
+
+    return build
+
+
+PLANTED = {
+    "one series of 50": _planted(1, 50),
+    "5 series of 12": _planted(5, 12),
+    "20 series of 3": _planted(20, 3),
+    "50 samples without times": _planted(50, 1),
+}
+
+
 def dream4(number):
     """A network's time series and its true edges."""
     folder = shared("data/dream4-size100")

@@ -1,0 +1,179 @@
+"""How far two networks agree, and how well one's weights predict the other's edges."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from genetempo.core.algorithm import Cost, Request, algorithm
+from genetempo.core.errors import count
+from genetempo.core.ids import match_or_refuse
+from genetempo.core.journal import note
+from genetempo.core.kinds import Network, Table
+from genetempo.core.kinds.table import Chart
+from genetempo.core.preparation.map_ids import check_id_map, looked_up
+from genetempo.core.regulation.edges import SignificantOnly, check_flagged, chosen_edges, edge_rows
+
+_ENDS = ["source", "target"]
+_CURVE_POINTS = 2000
+
+
+class NetworkOverlap(NamedTuple):
+    overlap: Table
+    conserved: Network
+    precision_recall: Table
+
+
+def _check(request: Request) -> None:
+    check_flagged(request)
+    check_id_map(request)
+
+
+def _cost(request: Request) -> Cost:
+    edges = request.network.shape[1] + request.reference.shape[1]
+    return Cost(0.02 + 5e-7 * edges, 400 * edges)
+
+
+@algorithm(version=1, cite=["chasman2016"], check=_check, cost=_cost)
+def network_overlap(
+    network: Annotated[Network, "The network to judge. Its edges are ranked by the size of their weights."],
+    reference: Annotated[Network, "The edges taken as true, whatever their weights."],
+    id_map: Annotated[Table | None, "The network's ids and the reference's, such as orthologues."] = None,
+    *,
+    universe: Annotated[
+        Literal["shared", "reference", "all"],
+        Field(description="The pairs that count: regulators x targets of both networks, or of the reference; or all."),
+    ] = "shared",
+    significant_only: SignificantOnly = False,
+    from_column: Annotated[
+        str | None, Field(description="The id map's column of the network's ids: by default, the best match.")
+    ] = None,
+    to_column: Annotated[
+        str | None, Field(description="Its column of the reference's ids: by default, the first other one.")
+    ] = None,
+) -> NetworkOverlap:
+    """Test whether two networks share more edges than chance gives, and score one against the other.
+
+    Both are first cut to the regulators and targets that they share. p is the hypergeometric chance of so many common
+    edges, and fold is their number over that expected. AUPR and AUROC rank all pairs by weight, absent edges last.
+    """
+    names = network.nodes["node"]
+    if id_map is not None:
+        names = looked_up(names, "the network", id_map, from_column, to_column)["new_id"]
+        message = (
+            f"{names.count():,} of the network's {count(len(names), 'gene')} have one id in the reference's terms."
+        )
+        note("ids_mapped", f"{message} Those with none or several were left out.")
+    nodes, named = reference.nodes["node"], names.is_not_null().to_numpy()
+    rows = np.full(len(names), -1)
+    rows[named] = match_or_refuse(names.drop_nulls(), nodes, "the network", "the reference")
+    common = np.isin(np.arange(len(nodes)), rows)
+    network = chosen_edges(network, significant_only)
+    ours, theirs = edge_rows(network, rows), edge_rows(reference, np.arange(len(nodes)))
+
+    sides = {"shared": [ours, theirs], "reference": [theirs], "all": []}[universe]
+    regulators, targets = (_among(common, [edges[end] for edges in sides]) for end in _ENDS)
+    ours, theirs = (
+        e.filter(regulators[e["source"].to_numpy()] & targets[e["target"].to_numpy()]) for e in (ours, theirs)
+    )
+    pairs, loops = int(regulators.sum()) * int(targets.sum()), int((regulators & targets).sum())
+    if not (network.edges["directed"].any() or reference.edges["directed"].any()):
+        ours, theirs = (edges.filter(pl.col("source") < pl.col("target")) for edges in (ours, theirs))
+        pairs, loops = (pairs - loops) // 2, 0
+    elif not (network.edges["directed"].all() and reference.edges["directed"].all()):
+        note("undirected_edges", "Each undirected edge was taken to run both ways.")
+    note(
+        "universe",
+        f"The networks were compared on {count(int(regulators.sum()), 'regulator')} and "
+        f"{count(int(targets.sum()), 'target')}: {len(ours):,} of the network's {count(len(network.edges), 'edge')}, "
+        f"and {len(theirs):,} of the reference's {len(reference.edges):,}.",
+    )
+    if ours.is_empty() or theirs.is_empty():
+        note(
+            "nothing_to_compare",
+            "One of the networks has no edge among the regulators and targets they share.",
+            first=True,
+        )
+
+    marked = ours.join(theirs.select(*_ENDS, reference_weight="weight"), on=_ENDS, how="left", maintain_order="left")
+    both = marked.drop_nulls("reference_weight")
+    not_loop = pl.col("source") != pl.col("target")
+    scores, curve = _ranked(marked.filter(not_loop), len(theirs.filter(not_loop)), pairs - loops)
+    facts = {"regulators": int(regulators.sum()), "targets": int(targets.sum())}
+    overlap = pl.DataFrame([facts | _tested(pairs, len(ours), len(theirs), len(both)) | scores]).fill_nan(None)
+    return NetworkOverlap(Table(overlap), _conserved(network, both, nodes), curve)
+
+
+def _among(common: np.ndarray, ends: list[pl.Series]) -> np.ndarray:
+    """The `common` nodes that are in each of these columns."""
+    return np.all([common, *(np.bincount(end, minlength=len(common)) > 0 for end in ends)], axis=0)
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else np.nan
+
+
+def _tested(pairs: int, ours: int, theirs: int, both: int) -> dict[str, float]:
+    from scipy.stats import hypergeom
+
+    log_p = min(float(hypergeom.logsf(both - 1, pairs, theirs, ours)), 0.0) if both else 0.0
+    return {
+        "universe": pairs,
+        "network_edges": ours,
+        "reference_edges": theirs,
+        "overlap": both,
+        "expected": _ratio(ours * theirs, pairs),
+        "fold": _ratio(both * pairs, ours * theirs),
+        "p": np.exp(log_p),
+        "minus_log10_p": abs(log_p) / np.log(10),
+        "precision": _ratio(both, ours),
+        "recall": _ratio(both, theirs),
+        "jaccard": _ratio(both, ours + theirs - both),
+    }
+
+
+def _ranked(edges: pl.DataFrame, true: int, pairs: int) -> tuple[dict[str, float], Table]:
+    """The areas and the curve, from edges in falling order of weight. Equal weights enter together."""
+    steps = edges.filter(pl.col("weight") > 0).group_by("weight", maintain_order=True)
+    weights, called, hits = steps.agg(pl.len(), pl.col("reference_weight").count()).to_numpy().astype(float).T
+    weights, called, hits = np.r_[weights, 0], np.r_[called.cumsum(), pairs], np.r_[hits.cumsum(), true]
+    precision, recall = hits / np.maximum(called, 1), hits / max(true, 1)
+    false_rate = (called - hits) / max(pairs - true, 1)
+    areas = {
+        "aupr": np.diff(recall, prepend=0) @ precision if true else np.nan,
+        "aupr_by_chance": _ratio(true, pairs),
+        "auroc": np.trapezoid(np.r_[0, recall], np.r_[0, false_rate]) if 0 < true < pairs else np.nan,
+    }
+    columns = {"weight": weights, "edges": called.astype(int), "recall": recall, "precision": precision}
+    shown = np.unique(np.geomspace(1, len(weights), _CURVE_POINTS).round().astype(int)) - 1
+    curve = pl.DataFrame(columns | {"false_positive_rate": false_rate})
+    charts = [
+        Chart(
+            mark="line",
+            title="Precision and recall",
+            x="recall",
+            y="precision",
+            x_title="Recall",
+            y_title="Precision",
+            y_rule=true / max(pairs, 1),
+        ),
+        Chart(
+            mark="line",
+            title="Receiver operating characteristic",
+            x="false_positive_rate",
+            y="recall",
+            x_title="False positive rate",
+            y_title="Recall",
+        ),
+    ]
+    return areas, Table((curve[shown] if len(curve) > _CURVE_POINTS else curve).head(len(curve) if true else 0), charts)
+
+
+def _conserved(network: Network, both: pl.DataFrame, names: pl.Series) -> Network:
+    """The network's own edges that the reference has too, with their ends' names and their weight there."""
+    both = both.unique("edge", keep="first", maintain_order=True)
+    there = {f"reference_{end}": names[both[end]] for end in _ENDS}
+    edges = network.edges[both["edge"]].with_columns(both["reference_weight"], **there)
+    ends = pl.concat([edges[end] for end in _ENDS]).implode()
+    return Network(network.nodes.filter(pl.col("node").is_in(ends)), edges)

@@ -1,14 +1,15 @@
-# Cluster mode on one machine. docs/operations.md shows how to make the three secrets and how to scale.
+# Cluster mode on one machine. docs/operations.md shows how to make the two secrets and a key, and how to scale.
 name: genetempo
 
 x-genetempo: &genetempo
   build: .
   init: true
-  environment: &settings
+  environment:
     GENETEMPO_DATABASE_URL: postgresql://genetempo:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/genetempo
     GENETEMPO_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
     GENETEMPO_STORE_URL: file:///data/blobs
     GENETEMPO_THREADS: ${GENETEMPO_THREADS:-2}
+    GENETEMPO_WEBHOOK_HOSTS: ${GENETEMPO_WEBHOOK_HOSTS:-}
   volumes:
     - data:/data
 
@@ -57,9 +58,6 @@ services:
     <<: *genetempo
     restart: unless-stopped
     command: [genetempo, serve, --host, 0.0.0.0, --port, "8000"]
-    environment:
-      <<: *settings
-      GENETEMPO_API_KEY: ${GENETEMPO_API_KEY:?set it in .env}
     ports:
       - ${GENETEMPO_PUBLISH:-127.0.0.1:8000}:8000
     depends_on: *after-migration

@@ -9,13 +9,17 @@ from typing import Any
 import uvicorn
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
+from starlette.types import ASGIApp
 
 import genetempo
-from genetempo.api import datasets, health, jobs, problems
-from genetempo.api.context import Running, refuse_unknown_fields
-from genetempo.api.guard import MAX_JSON_BYTES, Guard, is_loopback
+from genetempo.api import catalogue, datasets, health, jobs, pipelines, problems, project, webhooks
+from genetempo.api.access import is_loopback
+from genetempo.api.context import Running
+from genetempo.api.guard import MAX_JSON_BYTES, Guard
+from genetempo.api.observer import Observer
 from genetempo.core.errors import InputError
 from genetempo.services.settings import Settings
+from genetempo.worker.courier import deliver_forever
 
 
 class _Api(FastAPI):
@@ -27,14 +31,16 @@ class _Api(FastAPI):
         return document
 
 
-def create_app(running: Running) -> FastAPI:
+def create_app(running: Running) -> ASGIApp:
+    settings = running.service.settings
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        watching = asyncio.create_task(running.watcher.run())
+        loops = [asyncio.create_task(running.watcher.run()), asyncio.create_task(deliver_forever(running.service))]
         yield
-        watching.cancel()
+        for loop in loops:
+            loop.cancel()
 
-    settings = running.service.settings
     app = _Api(
         title="genetempo",
         version=genetempo.__version__,
@@ -45,30 +51,25 @@ def create_app(running: Running) -> FastAPI:
     )
     app.state.running = running
     problems.install(app)
-    app.add_middleware(Guard, settings=settings)
-    key = Depends(HTTPBearer(auto_error=False))  # only documents the key: the guard checks it
-    for router, limit in (
-        (datasets.uploads, settings.max_bytes),
-        (datasets.router, MAX_JSON_BYTES),
-        (jobs.router, MAX_JSON_BYTES),
-    ):
-        app.include_router(
-            router,
-            dependencies=[key, Depends(refuse_unknown_fields)],
-            responses=problems.documented(400, 401, 403),
-            max_body_size=limit,
-        )
-    app.include_router(health.router)
-    return app
+    app.add_middleware(Guard, access=running.access, settings=settings)
+    keyed: dict[str, Any] = {
+        "dependencies": [Depends(HTTPBearer(auto_error=False))],  # only documents the key: the guard checks it
+        "responses": problems.documented(400, 401, 403, 413, 422, 429, 503),
+    }
+    app.include_router(datasets.uploads, max_body_size=settings.max_bytes, **keyed)
+    for routes in (jobs, datasets, pipelines, catalogue, project, webhooks, health):
+        app.include_router(routes.router, max_body_size=MAX_JSON_BYTES, **keyed)
+    app.include_router(health.checks)
+    return Observer(app, running.metrics)
 
 
 class Server(uvicorn.Server):
     """Its socket listens already, so `url` can be used at once."""
 
     def __init__(self, running: Running, listener: socket.socket) -> None:
-        config = uvicorn.Config(create_app(running), log_level="warning", timeout_graceful_shutdown=10)
+        config = uvicorn.Config(create_app(running), log_config=None, access_log=False, timeout_graceful_shutdown=10)
         super().__init__(config)
-        self._running, self._listener = running, listener
+        self.running, self._listener = running, listener
         host, port = listener.getsockname()[:2]
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
@@ -76,17 +77,12 @@ class Server(uvicorn.Server):
         self.run([self._listener])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._running.watcher.close()
+        self.running.watcher.close()
         await super().shutdown(sockets)
 
 
 @contextmanager
 def open_server(settings: Settings, host: str, port: int) -> Iterator[Server]:
-    if settings.api_key is None and not is_loopback(host):
-        message = (
-            f"Others could reach the service on {host}. Set GENETEMPO_API_KEY to a secret of 16 characters or more."
-        )
-        raise InputError("api_key_required", message)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as fault:
@@ -95,5 +91,5 @@ def open_server(settings: Settings, host: str, port: int) -> Iterator[Server]:
         ) from None
     # asyncio sets this only on sockets that it makes itself. Without it, each answer waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener, Running(settings) as running:
+    with listener, Running(settings, exposed=not is_loopback(host)) as running:
         yield Server(running, listener)

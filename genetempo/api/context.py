@@ -1,46 +1,69 @@
 """What the routes share."""
 
+from collections.abc import AsyncIterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Header, Query, Request
+from prometheus_client import CollectorRegistry
 
+from genetempo.api.access import Access
 from genetempo.api.file_processes import FileProcesses
 from genetempo.api.watcher import Watcher
 from genetempo.core.errors import InputError, examples
+from genetempo.services.metrics import ServiceMetrics
 from genetempo.services.service import Service
 from genetempo.services.settings import Settings
 from genetempo.worker.dispatcher import Dispatcher
+from genetempo.worker.janitor import Janitor
 
 
 class Running:
     """The parts of a running API."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, exposed: bool) -> None:
         self.service = Service(settings)
+        self.access = Access(self.service, exposed=exposed)
         self.dispatcher = Dispatcher(self.service)
+        self.janitor = Janitor(self.service)
         self.files = FileProcesses(settings)
         self.watcher = Watcher(self.service)
+        self.metrics = CollectorRegistry()
+        self.metrics.register(ServiceMetrics(self.service))
 
     def __enter__(self) -> "Running":
         self.dispatcher.start()
+        self.janitor.start()
         self.files.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.janitor.stop()
         self.dispatcher.stop()
         self.files.stop()
         self.service.database.engine.dispose()
 
 
-async def _running(request: Request) -> Running:
-    return request.app.state.running
+class Call:
+    """One request's view of the service. Everything that it reads or makes is its `project`'s."""
+
+    def __init__(self, request: Request) -> None:
+        self.request, self.caller = request, request.scope["caller"]
+        self.running: Running = request.app.state.running
+        self.service, self.project = self.running.service, self.caller.project
 
 
-async def refuse_unknown_fields(request: Request) -> None:
+async def _call(request: Request) -> Call:
+    await _refuse_unknown_fields(request)
+    return Call(request)
+
+
+async def _refuse_unknown_fields(request: Request) -> None:
     """A misspelt filter or form field would otherwise be ignored, and the answer be wrong without a word."""
     route = request.scope["route"].dependant
     fields = [(request.query_params, route.query_params)]
-    if request.headers.get("content-type", "").startswith("multipart/") and route.body_params:
+    if route.body_params and request.headers.get("content-type", "").startswith("multipart/"):
         fields.append((await request.form(), route.body_params))  # type: ignore[arg-type]
     for given, declared in fields:
         known = [field.alias for field in declared]
@@ -49,6 +72,25 @@ async def refuse_unknown_fields(request: Request) -> None:
             raise InputError("invalid_request", message)
 
 
-Context = Annotated[Running, Depends(_running)]
+async def _temporary_folder() -> AsyncIterator[Path]:
+    with TemporaryDirectory(prefix="genetempo-") as folder:
+        yield Path(folder)
+
+
+Context = Annotated[Call, Depends(_call)]
+Folder = Annotated[Path, Depends(_temporary_folder)]
 Cursor = Annotated[str | None, Query(max_length=64, description="The `next_cursor` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items in a page.")]
+ByExternalId = Annotated[str | None, Query(max_length=200, description="Only those with this `external_id`.")]
+ByMetadata = Annotated[
+    list[str] | None, Query(max_length=10, description="Only those whose metadata has all of these, as `KEY=VALUE`.")
+]
+Wait = Annotated[float, Query(ge=0, le=300, description="Hold the request until it ends, or for this many seconds.")]
+Once = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        pattern=r"^[ -~]{1,255}$",
+        description="For 7 days, the same request with the same key returns what the first created.",
+    ),
+]

@@ -1,81 +1,109 @@
-"""Routes for the catalogue and for jobs."""
+"""Routes for jobs."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from anyio import to_thread
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Body, Depends, Query, Response
+from fastapi.responses import FileResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from genetempo.api import schemas
-from genetempo.api.context import Context, Cursor, Limit
+from genetempo.api import schemas, work
+from genetempo.api.context import ByExternalId, ByMetadata, Context, Cursor, Folder, Limit, Once, Wait
+from genetempo.api.job_requests import JobRequest
 from genetempo.api.problems import documented
-from genetempo.core import catalogue
 from genetempo.core.result import Provenance
-from genetempo.services import jobs
-from genetempo.services.models import UNFINISHED, JobState
+from genetempo.services import dossiers, jobs, records
+from genetempo.services.models import Job, JobState
+from genetempo.services.records import Paging
+from genetempo.services.service import Service
 
-router = APIRouter(prefix="/v1", tags=["jobs"], responses=documented(404, 422))
-
-MAX_WAIT_SECONDS = 300
-
-
-@router.get("/algorithms")
-def list_algorithms() -> schemas.AlgorithmList:
-    """The catalogue: each algorithm's inputs, parameters and outputs."""
-    return schemas.AlgorithmList(items=[schemas.algorithm_info(algorithm) for algorithm in catalogue.algorithms()])
+router = APIRouter(prefix="/v1", tags=["jobs"], responses=documented(404))
 
 
-@router.post("/jobs", status_code=202, response_model=schemas.Job)
-def submit_job(context: Context, response: Response, request: Annotated[schemas.JobRequest, Body()]) -> Any:
-    """Queue a job. One that can be seen to be wrong is refused here."""
-    job = jobs.submit(context.service, request.algorithm, dict(request.inputs), request.params.model_dump())
-    context.dispatcher.wake()
+def _get(service: Service, project: str, job_id: str) -> schemas.Job:
+    return schemas.Job.model_validate(records.get(service, Job, project, job_id))
+
+
+def _existing(call: Context, id: str) -> schemas.Job:
+    return _get(call.service, call.project, id)
+
+
+def _request(body: Any) -> jobs.Request:
+    return jobs.Request(body.algorithm, dict(body.inputs), body.params.model_dump(mode="json"))
+
+
+@router.post("/estimates")
+def estimate_job(call: Context, body: Annotated[JobRequest, Body()]) -> schemas.Estimate:
+    """Check a job and forecast its cost, without running it. A read-only key may do this."""
+    cost, refusal = jobs.estimate(call.service, call.project, _request(body))
+    return schemas.Estimate(
+        seconds=cost.seconds, memory_bytes=int(cost.memory_bytes), fits=not refusal, reason=refusal and refusal.message
+    )
+
+
+@router.post("/jobs", status_code=202, response_model=schemas.Job, responses=documented(409))
+def submit_job(call: Context, response: Response, body: Annotated[JobRequest, Body()], key: Once = None) -> Any:
+    """Queue a job. One that can be seen to be wrong, or not to fit, is refused here."""
+    job = jobs.submit(call.service, call.project, _request(body), schemas.submission(body), key)
+    call.running.dispatcher.wake()
     response.headers["Location"] = f"{router.prefix}/jobs/{job.id}"
     return job
 
 
 @router.get("/jobs", response_model=schemas.JobPage)
 def list_jobs(
-    context: Context,
+    call: Context,
     state: JobState | None = None,
     algorithm: str | None = None,
+    pipeline_id: Annotated[str | None, Query(description="Only this pipeline's steps.")] = None,
+    external_id: ByExternalId = None,
+    metadata: ByMetadata = None,
     cursor: Cursor = None,
     limit: Limit = 100,
 ) -> Any:
     """List jobs, newest first."""
-    rows, after = jobs.find(context.service, state=state, algorithm=algorithm, cursor=cursor, limit=limit)
-    return {"items": rows, "next_cursor": after}
+    equal = {"state": state, "algorithm": algorithm, "pipeline_id": pipeline_id, "external_id": external_id}
+    return records.find(call.service, Job, call.project, Paging(cursor, limit), metadata, **equal)._asdict()
 
 
-@router.get("/jobs/{id}", response_model=schemas.Job)
-async def get_job(
-    context: Context,
-    id: str,
-    wait: Annotated[
-        float,
-        Query(ge=0, le=MAX_WAIT_SECONDS, description="Hold the request until the job ends, or for this many seconds."),
-    ] = 0,
-) -> Any:
+@router.get("/jobs/{id}")
+async def get_job(call: Context, id: str, wait: Wait = 0) -> schemas.Job:
     """A job's state, progress and outputs."""
-    job = await to_thread.run_sync(jobs.get, context.service, id)
-    if wait and job.state in UNFINISHED:
-        await context.watcher.wait(id, wait)
-        job = await to_thread.run_sync(jobs.get, context.service, id)
-    return job
+    return await work.after_waiting(call, _get, id, wait)
+
+
+@router.get("/jobs/{id}/events", response_class=EventSourceResponse)
+async def follow_job(call: Context, job: Annotated[schemas.Job, Depends(_existing)]) -> AsyncIterator[ServerSentEvent]:
+    """Server-sent events, each with the job as its data: `progress` now and at each change, then `end`."""
+    async for event in work.events(call, _get, job):
+        yield event
 
 
 @router.post("/jobs/{id}/cancel", response_model=schemas.Job, responses=documented(409))
-def cancel_job(context: Context, id: str) -> Any:
+def cancel_job(call: Context, id: str) -> Any:
     """Stop a job, even inside a kernel. Cancelling twice is harmless."""
-    return jobs.cancel(context.service, id)
+    return jobs.cancel(call.service, call.project, id)
 
 
 @router.get("/jobs/{id}/provenance", response_model=Provenance, responses=documented(409))
-def get_provenance(context: Context, id: str) -> Any:
+def get_provenance(call: Context, id: str) -> Any:
     """How a job's result was made."""
-    return jobs.provenance(context.service, id)
+    return jobs.provenance(call.service, call.project, id)
+
+
+@router.get("/jobs/{id}/report", **work.REPORT)
+async def get_job_report(call: Context, folder: Folder, id: str) -> FileResponse:
+    """The job's report: one page that needs nothing else."""
+    return await work.report(call, dossiers.of_job, id, folder)
+
+
+@router.get("/jobs/{id}/crate", **work.CRATE)
+async def get_job_crate(call: Context, folder: Folder, id: str) -> FileResponse:
+    """An RO-Crate of the job, from which `genetempo rerun` repeats it."""
+    return await work.crate(call, dossiers.of_job, id, folder)
 
 
 @router.delete("/jobs/{id}", status_code=204, responses=documented(409))
-def delete_job(context: Context, id: str) -> None:
+def delete_job(call: Context, id: str) -> None:
     """Delete a job that has ended, and its outputs."""
-    jobs.remove(context.service, id)
+    jobs.remove(call.service, call.project, id)

@@ -1,6 +1,5 @@
 """Every error as an RFC 9457 problem with a stable `code`."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -14,13 +13,19 @@ from starlette.exceptions import HTTPException
 from genetempo.core.catalogue import CATALOGUE
 from genetempo.core.errors import InputError, clip
 from genetempo.services.database import OUTAGES, cause
-from genetempo.services.errors import ConflictError, NotFoundError
+from genetempo.services.errors import ConflictError, NotFoundError, OverLimitError
+from genetempo.services.logs import log
 
 MEDIA_TYPE = "application/problem+json"
-_STATUS_BY_CODE = {"too_large": 413, "internal_error": 500, "crashed": 500, "disk_full": 507}
+_STATUS_BY_CODE = {
+    "bad_request": 400,
+    "unauthorized": 401,
+    **dict.fromkeys(("foreign_host", "cross_site", "read_only", "operator_only", "reference_data"), 403),
+    "too_large": 413,
+    **dict.fromkeys(("internal_error", "crashed"), 500),
+    "disk_full": 507,
+}
 _CODE_BY_STATUS = {400: "bad_request", 404: "not_found", 405: "method_not_allowed", 413: "too_large"}
-
-log = logging.getLogger("genetempo")
 
 
 class FieldError(BaseModel):
@@ -53,14 +58,25 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
 
 
+def problem_for(error: Exception) -> Response:
+    """The answer to a refusal, or to an outage of the database."""
+    if not isinstance(error, InputError):
+        log.warning("The database is unavailable: %s", cause(error))
+        return problem(503, "database_unavailable", "The database is unavailable. Try again.", {"Retry-After": "5"})
+    if isinstance(error, OverLimitError):
+        return problem(429, error.code, error.message, {"Retry-After": str(error.retry_after)})
+    usual = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 422
+    status, errors = (
+        _STATUS_BY_CODE.get(error.code, usual),
+        [_field_error(error.message, error.pointer)] if error.pointer else [],
+    )
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return problem(status, error.code, error.message, headers, lines=error.lines, errors=errors)
+
+
 def install(app: FastAPI) -> None:
-    @app.exception_handler(InputError)
-    def refused(_: Request, error: InputError) -> Response:
-        usual = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 422
-        errors = [_field_error(error.message, error.pointer)] if error.pointer else []
-        return problem(
-            _STATUS_BY_CODE.get(error.code, usual), error.code, error.message, lines=error.lines, errors=errors
-        )
+    for expected in (InputError, *OUTAGES):
+        app.add_exception_handler(expected, lambda _, error: problem_for(error))
 
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> Response:
@@ -72,13 +88,6 @@ def install(app: FastAPI) -> None:
         return problem(
             error.status_code, _CODE_BY_STATUS.get(error.status_code, "refused"), error.detail, error.headers
         )
-
-    def unavailable(_: Request, error: Exception) -> Response:
-        log.warning("The database is unavailable: %s", cause(error))
-        return problem(503, "database_unavailable", "The database is unavailable. Try again.", {"Retry-After": "5"})
-
-    for outage in OUTAGES:
-        app.add_exception_handler(outage, unavailable)
 
     @app.exception_handler(Exception)
     def failed(_: Request, __: Exception) -> Response:

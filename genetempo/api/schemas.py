@@ -1,4 +1,4 @@
-"""The bodies of requests and responses. Those of jobs and data sets derive from the catalogue and the kinds."""
+"""The bodies of requests and responses. Those of data sets derive from the kinds."""
 
 import operator
 from collections.abc import Iterable
@@ -6,22 +6,25 @@ from datetime import datetime
 from functools import reduce
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, Field, create_model
 
-from genetempo.core import catalogue
-from genetempo.core.algorithm import Algorithm, Port
 from genetempo.core.journal import Note
 from genetempo.core.kinds import KINDS, AnyDescription
-from genetempo.services import models
+from genetempo.services import models, references
+from genetempo.services.jobs import Submission
 from genetempo.services.tasks import Failure
 from genetempo.worker.files import Original
 
-_CLOSED = ConfigDict(extra="forbid")
-DatasetId = Annotated[str, Field(pattern=r"^[\w-]{1,64}$", description="The id of a data set.")]
+DatasetId = Annotated[
+    str,
+    Field(
+        pattern=rf"^([A-Za-z0-9_-]{{1,64}}|{references.PATTERN})$", description="A data set's id, or `name@version`."
+    ),
+]
 KindName: Any = Literal[tuple(KINDS)]
 
 
-def _one_of(choices: Iterable[type[BaseModel]], tag: str) -> Any:
+def one_of(choices: Iterable[type[BaseModel]], tag: str) -> Any:
     return Annotated[reduce(operator.or_, choices), Field(discriminator=tag)]
 
 
@@ -32,13 +35,16 @@ class DatasetRecord(BaseModel):
     size_bytes: int
     created_at: datetime
     job_id: str | None = Field(description="The job that made it, unless it was uploaded.")
+    reference: str | None = Field(description="`name@version`, if the operator has published it to all projects.")
+    external_id: str | None
+    metadata: dict[str, Any]
     format: str | None = Field(default=None, description="What the uploaded file was taken to be.")
     notes: list[Note] = Field(default=[], description="What reading set aside, merged or dropped.")
     options: dict[str, Any] = {}
     files: list[Original] = []
 
 
-Dataset: Any = _one_of(
+Dataset: Any = one_of(
     (
         create_model(description.__name__.replace("Description", "Dataset"), __base__=(description, DatasetRecord))
         for description in get_args(get_args(AnyDescription)[0])
@@ -48,8 +54,8 @@ Dataset: Any = _one_of(
 
 
 def dataset_body(row: models.Dataset) -> dict[str, Any]:
-    record = {name: getattr(row, name) for name in ("id", "name", "digest", "size_bytes", "created_at", "job_id")}
-    return record | row.description | (row.upload or {})
+    names = "id", "name", "digest", "size_bytes", "created_at", "job_id", "reference", "external_id"
+    return {name: getattr(row, name) for name in names} | {"metadata": row.meta} | row.description | (row.upload or {})
 
 
 class DatasetPage(BaseModel):
@@ -64,100 +70,53 @@ class RowPage(BaseModel):
     next_cursor: str | None
 
 
-def _job_request(algorithm: Algorithm) -> type[BaseModel]:
-    ports: dict[str, Any] = {}
-    for port in algorithm.inputs:
-        ids: Any = Annotated[list[DatasetId], Field(min_length=1, max_length=1000)] if port.many else DatasetId
-        described = f"A data set of kind {' or '.join(port.accepted)}. {port.description}".strip()
-        ports[port.name] = (
-            (ids | None, Field(default=None, description=described))
-            if port.optional
-            else (ids, Field(description=described))
-        )
-    tag: Any = Literal[algorithm.name]
-    inputs = create_model(f"{algorithm.title}Inputs", __config__=_CLOSED, **ports)
-    return create_model(
-        f"{algorithm.title}Job",
-        __config__=_CLOSED,
-        __doc__=algorithm.doc,
-        algorithm=(tag, ...),
-        inputs=(inputs, _optional_if_empty(inputs)),
-        params=(algorithm.params, _optional_if_empty(algorithm.params)),
-    )
-
-
-def _optional_if_empty(model: type[BaseModel]) -> Any:
-    # A factory, because a model as a default makes client generators drop the endpoint.
-    return ... if any(field.is_required() for field in model.model_fields.values()) else Field(default_factory=model)
-
-
-JobRequest: Any = _one_of(map(_job_request, catalogue.algorithms()), "algorithm")
-
-
 class Stage(BaseModel):
     name: str
     done: int
     total: int
 
 
-class Job(BaseModel, from_attributes=True):
-    """`params` is a plain object here, so that an older client can read a job of a newer algorithm."""
+class Work(BaseModel, from_attributes=True):
+    """A job or a pipeline."""
 
     id: str
-    algorithm: str
     state: models.JobState
-    progress: float = Field(description="From 0 to 1, by parts done. It never falls.")
-    stage: Stage | None = Field(description="The latest stage that was spread over workers, and its parts.")
+    progress: float = Field(description="From 0 to 1. It never falls.")
     inputs: dict[str, str | list[str]]
+    error: Failure | None
+    external_id: str | None
+    metadata: dict[str, Any] = Field(validation_alias="meta")
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class Job(Work):
+    """`params` is a plain object here, so that an older client can read a job of a newer algorithm."""
+
+    algorithm: str
     params: dict[str, Any]
+    stage: Stage | None = Field(description="The latest stage that was spread over workers, and its parts.")
     outputs: dict[str, str] = Field(description="Each output's data set, once the job has succeeded.")
     notes: list[Note] = Field(description="How far to trust the result, and what was done to the data.")
-    error: Failure | None
+    reused_from: str | None = Field(description="The identical job whose result this one took instead of running.")
+    pipeline_id: str | None
+    estimated_seconds: float | None = Field(description="A forecast of its computing time on one core.")
     attempts: int = Field(description="The most times that any piece of the job was started.")
-    created_at: datetime
     started_at: datetime | None
-    finished_at: datetime | None
+
+
+class Estimate(BaseModel):
+    seconds: float | None = Field(description="Computing time on one core, roughly. Null if there is no forecast.")
+    memory_bytes: int = Field(description="The peak of one process, roughly.")
+    fits: bool = Field(description="Whether the job is within the service's limits.")
+    reason: str | None = Field(description="Why it is not.")
+
+
+def submission(body: Submission) -> Submission:
+    """The part of a request that is not about what to compute."""
+    return Submission.model_construct(**{name: getattr(body, name) for name in Submission.model_fields})
 
 
 class JobPage(BaseModel):
     items: list[Job]
     next_cursor: str | None
-
-
-class PortInfo(BaseModel):
-    name: str
-    kinds: list[str]
-    many: bool
-    optional: bool
-    description: str
-
-
-class AlgorithmInfo(BaseModel):
-    name: str
-    version: int
-    summary: str
-    description: str
-    inputs: list[PortInfo]
-    params: dict[str, Any] = Field(description="A JSON Schema.")
-    outputs: list[PortInfo]
-    citations: list[str]
-
-
-class AlgorithmList(BaseModel):
-    items: list[AlgorithmInfo]
-
-
-def algorithm_info(algorithm: Algorithm) -> AlgorithmInfo:
-    def info(port: Port, kinds: list[str]) -> PortInfo:
-        return PortInfo(**vars(port) | {"kinds": kinds})
-
-    return AlgorithmInfo(
-        name=algorithm.name,
-        version=algorithm.version,
-        summary=algorithm.summary,
-        description=algorithm.doc,
-        inputs=[info(port, port.accepted) for port in algorithm.inputs],
-        params=algorithm.params.model_json_schema(),
-        outputs=[info(port, [kind.kind for kind in port.kinds]) for port in algorithm.outputs],
-        citations=algorithm.citations,
-    )

@@ -1,7 +1,6 @@
 """The `genetempo` command. Each subcommand imports what it needs, so that `--help` answers at once."""
 
 import json
-import logging
 import signal
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 import genetempo
+from genetempo.cli import admin, flags
 from genetempo.cli.text import printable
 from genetempo.core.catalogue import CATALOGUE, find
 from genetempo.core.errors import InputError
@@ -34,6 +34,8 @@ app.add_typer(
     name="run",
     help="Run an algorithm on files, here or on a server.",
 )
+for _name in ("keys", "projects", "references"):
+    app.add_typer(getattr(admin, _name), name=_name)
 
 
 def _show_version(asked: bool) -> None:
@@ -46,7 +48,7 @@ def _show_version(asked: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """Temporal modules from time-course gene expression."""
+    """Modules, networks and regulators from time-course gene expression."""
 
 
 @app.command()
@@ -59,52 +61,100 @@ def demo(out: Annotated[Path, typer.Option(help="The folder for the tables.")] =
 
 @app.command()
 def inspect(
-    files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Several, for formats with a file per sample.")
-    ],
-    kind: Annotated[str, typer.Option(help="expression, gene_sets, modules, network, ontology, ...")] = "expression",
-    samples: Annotated[Path | None, typer.Option(help="A sample sheet.")] = None,
-    ontology: Annotated[Path | None, typer.Option(help="An ontology to propagate gene sets along.")] = None,
-    id_map: Annotated[Path | None, typer.Option(help="A table that renames ids.")] = None,
-    option: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A reading option.")] = None,
+    files: flags.Files,
+    kind: Annotated[str, typer.Option(help=flags.KINDS)] = "expression",
+    samples: flags.Samples = None,
+    ontology: flags.Ontology = None,
+    id_map: flags.IdMap = None,
+    option: flags.Options = None,
     out: Annotated[Path | None, typer.Option(help="Also write the data as read; the suffix sets the format.")] = None,
 ) -> None:
     """Show how a file is understood, as JSON."""
-    from genetempo.cli.sources import FileInput, split_option
-
-    companions = {"samples": samples, "ontology": ontology, "id_map": id_map}
-    given = {role: path for role, path in companions.items() if path is not None}
-    data = FileInput(files, [kind], given, dict(map(split_option, option or []))).read()
+    source = flags.file_input(files, kind, samples, ontology, id_map, option)
+    data = source.read()
     if out is not None:
-        if out.resolve() in {path.resolve() for path in (*files, *given.values())}:
+        if out.resolve() in {path.resolve() for _, path in source.parts}:
             raise InputError("file_in_use", f"Writing {out} would replace an input. Choose another --out.")
         genetempo.write(data, out)
     print(json.dumps(data.report, indent=2))
 
 
 @app.command()
+def pipeline(
+    source: Annotated[str, typer.Argument(metavar="FILE|PRESET", help="A pipeline file, or the name of a preset.")],
+    out: Annotated[Path | None, typer.Option(help="The folder for report.html and each step's tables.")] = None,
+    input: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=FILE", help="An input. Repeat it for a list.")
+    ] = None,
+    samples: flags.SamplesByInput = None,
+    option: flags.OptionsByInput = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="STEP.PARAMETER=VALUE", help="A parameter.")
+    ] = None,
+    for_each: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Repeat steps for this instead.")] = None,
+    server: flags.Server = None,
+    crate: flags.Crate = False,
+    show: Annotated[bool, typer.Option("--show", help="Only print the pipeline file, to copy it.")] = False,
+) -> None:
+    """Run a whole study: temporal_modules, response_modules, differential_network, host_response or your own."""
+    from genetempo.cli.pipeline import prepare, run_pipeline
+    from genetempo.core.pipelines.definition import path_of
+
+    if show:
+        sys.stdout.buffer.write(path_of(source).read_bytes())
+    elif out is None:
+        raise InputError("invalid_option", "Give --out, the folder for the results.")
+    else:
+        run_pipeline(
+            *prepare(source, input or [], samples or [], option or [], settings or [], for_each or []),
+            out,
+            server,
+            crate,
+        )
+
+
+@app.command()
+def rerun(crate: Annotated[Path, typer.Argument(metavar="CRATE.zip")]) -> None:
+    """Repeat the job or study of a crate, and check its digests. Exits 1 if an output differs."""
+    from genetempo.cli.rerun import rerun
+
+    if not rerun(crate):
+        raise typer.Exit(1)
+
+
+@app.command()
 def serve(
-    host: Annotated[str, typer.Option(help="Any but a loopback address needs GENETEMPO_API_KEY.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="Any but a loopback address serves only those who have a key.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
 ) -> None:
     """Start the REST service."""
     from genetempo.api.app import open_server
+    from genetempo.services import logs
     from genetempo.services.settings import Settings
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    settings = Settings.load()
+    logs.start(settings.log_level)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn raises it again once requests have ended
-    with open_server(Settings.load(), host, port) as server:
-        print(f"Serving on {server.url} (API docs at {server.url}/docs)", file=sys.stderr, flush=True)
+    with open_server(settings, host, port) as server:
+        print(f"Serving on {server.url} (API docs at {server.url}/docs)", flush=True)
+        logs.log.info("Serving on %s", server.url)
+        if server.running.access.admits_nobody():
+            logs.log.warning("Every request needs an API key, and there is none. Run: genetempo keys create PROJECT")
         server.serve_until_stopped()
 
 
 @app.command()
 def worker() -> None:
     """Start a Celery worker for cluster mode."""
+    from genetempo.services import logs
     from genetempo.services.settings import Settings
     from genetempo.worker.cluster import run_worker
 
-    run_worker(Settings.load())
+    settings = Settings.load()
+    logs.start(settings.log_level)
+    run_worker(settings)
 
 
 @app.command()

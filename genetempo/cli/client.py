@@ -1,8 +1,12 @@
-"""Run a job on a service, over its public routes."""
+"""Run a job or a pipeline on a service, over its public routes."""
 
 import json
+import os
+import re
+import time
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import httpx
@@ -16,7 +20,8 @@ from genetempo.core.kinds.archive import scratch_file, unpack
 from genetempo.core.result import Provenance
 from genetempo.core.sharded import Progress
 
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.5
+_PATIENCE_SECONDS = 60
 
 
 class Client:
@@ -25,47 +30,71 @@ class Client:
         self._url = url
         self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(None, connect=10), trust_env=use_proxy)
 
+    @classmethod
+    def to(cls, url: str) -> Self:
+        return cls(url, os.environ.get("GENETEMPO_API_KEY", "").strip())
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def run(self, algorithm: str, files: dict[str, Any], params: dict[str, Any]) -> Outcome:
-        inputs: dict[str, Any] = {}
-        for name, value in files.items():
-            inputs |= each_input({name: value}, partial(self._upload_and_tell, name))
-        return self.run_job(algorithm, inputs, params)
-
     def upload(self, source: FileInput) -> Any:
         kind = source.kinds[0] if len(source.kinds) == 1 else source.read().kind
-        parts = [*(("file", path) for path in source.paths), *source.companions.items()]
         with ExitStack() as opened:
-            files = [(role, (path.as_posix(), opened.enter_context(path.open("rb")))) for role, path in parts]
+            files = [(role, (path.as_posix(), opened.enter_context(path.open("rb")))) for role, path in source.parts]
             form = {"kind": kind, "options": json.dumps(source.options)}
             return self._call("POST", "datasets", data=form, files=files).json()
 
-    def _upload_and_tell(self, name: str, source: FileInput) -> str:
+    def upload_all(self, files: dict[str, Any]) -> dict[str, Any]:
+        inputs: dict[str, Any] = {}
+        for name, value in files.items():
+            inputs |= each_input({name: value}, partial(self._id_of, name))
+        return inputs
+
+    def _id_of(self, name: str, source: FileInput) -> str:
+        if not (path := source.paths[0]).exists() and re.fullmatch(r"ds_[0-9a-f]+|[\w-]+@[\w.-]+", path.name):
+            return path.name  # the service has it already
         dataset = self.upload(source)
         show_notes((Note(**note) for note in dataset["notes"]), name)
         return dataset["id"]
 
-    def run_job(self, algorithm: str, inputs: dict[str, Any], params: dict[str, Any]) -> Outcome:
-        job = self._call("POST", "jobs", json={"algorithm": algorithm, "inputs": inputs, "params": params}).json()
-        path = f"jobs/{job['id']}"
+    def run_job(
+        self, algorithm: str, inputs: dict[str, Any], params: dict[str, Any], crate: Path | None = None
+    ) -> Outcome:
+        job = self.see_through("jobs", {"algorithm": algorithm, "inputs": inputs, "params": params}, algorithm)
+        if job["state"] != "succeeded":
+            raise InputError(**job["error"] or {"code": "cancelled", "message": f"{job['id']} was cancelled."})
+        if job["reused_from"]:
+            show_notes([Note(code="reused", message=f"This is the result of the identical job {job['reused_from']}.")])
+        if crate:
+            self.save(f"jobs/{job['id']}/crate", crate)
+        return self.outcome(job["id"], job["outputs"])._replace(
+            report=self._call("GET", f"jobs/{job['id']}/report").text
+        )
+
+    def see_through(self, collection: str, request: dict[str, Any], title: str) -> Any:
+        """Submit a job or a pipeline, and return it once it has ended. Ctrl-C cancels it."""
+        work = self._call("POST", collection, json=request).json()
+        path = f"{collection}/{work['id']}"
         try:
-            with progress_bar(algorithm) as report:
-                while job["state"] in ("queued", "running"):
-                    job = self._call("GET", path, params={"wait": _POLL_SECONDS}).json()
-                    if stage := job["stage"]:
-                        report(Progress(stage["name"], stage["done"], stage["total"], job["progress"]))
+            with progress_bar(title) as report:
+                while work["state"] in ("queued", "running"):
+                    work = self._call("GET", path, params={"wait": _POLL_SECONDS}).json()
+                    report(_progress(work))
         except KeyboardInterrupt:
             self._call("POST", f"{path}/cancel")
             raise
-        if job["state"] != "succeeded":
-            raise InputError(**job["error"] or {"code": "cancelled", "message": f"{job['id']} was cancelled."})
-        outputs = {name: self._download(dataset_id) for name, dataset_id in job["outputs"].items()}
-        return Outcome(outputs, Provenance(**self._call("GET", f"{path}/provenance").json()))
+        return work
+
+    def outcome(self, job_id: str, outputs: dict[str, str]) -> Outcome:
+        return Outcome(
+            each_input(outputs, self._download), Provenance(**self._call("GET", f"jobs/{job_id}/provenance").json())
+        )
+
+    def save(self, path: str, target: Path) -> None:
+        target.write_bytes(self._call("GET", path).content)
 
     def _download(self, dataset_id: str) -> Kind:
         with scratch_file() as file:
@@ -73,6 +102,20 @@ class Client:
             return unpack(file)
 
     def _call(self, method: str, path: str, **arguments: Any) -> httpx.Response:
+        """Reading is safe to repeat, so a job outlasts a restart of the service, or a rate limit."""
+        deadline = time.monotonic() + (_PATIENCE_SECONDS if method == "GET" else 0)
+        while True:
+            try:
+                return self._call_once(method, path, **arguments)
+            except InputError as error:
+                if (
+                    error.code not in ("server_unreachable", "database_unavailable", "rate_limit")
+                    or time.monotonic() >= deadline
+                ):
+                    raise
+            time.sleep(1)
+
+    def _call_once(self, method: str, path: str, **arguments: Any) -> httpx.Response:
         try:
             response = self._http.request(method, f"{self._url.rstrip('/')}/v1/{path}", **arguments)
         except (httpx.TransportError, httpx.InvalidURL) as fault:
@@ -82,3 +125,13 @@ class Client:
         if not response.is_success:
             raise InputError("server_unreachable", f"{self._url} answered {response.status_code}. Is it genetempo?")
         return response
+
+
+def _progress(work: Any) -> Progress:
+    if "runs" in work:
+        under_way = [run["name"] for run in work["runs"] if run["state"] in ("waiting", "queued", "running")]
+        return Progress(
+            next(iter(under_way), ""), len(work["runs"]) - len(under_way), len(work["runs"]), work["progress"]
+        )
+    stage = work["stage"] or {"name": work["state"], "done": 0, "total": 1}
+    return Progress(stage["name"], stage["done"], stage["total"], work["progress"])

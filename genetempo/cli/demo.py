@@ -48,7 +48,7 @@ def run_demo(out: Path) -> None:
 def _own_service() -> Iterator[str]:
     """An embedded service in a temporary folder, whatever the environment says about a real one."""
     with TemporaryDirectory(prefix="genetempo-") as folder:
-        settings = Settings.load(data_dir=folder, database_url=None, broker_url=None, store_url=None, api_key=None)
+        settings = Settings.load(data_dir=folder, database_url=None, broker_url=None, store_url=None)
         with open_server(settings, "127.0.0.1", 0) as server:
             thread = threading.Thread(target=server.serve_until_stopped)
             thread.start()

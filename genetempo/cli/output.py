@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,11 @@ from genetempo.core.algorithm import Algorithm
 from genetempo.core.errors import InputError
 from genetempo.core.formats import write
 from genetempo.core.journal import Note
-from genetempo.core.kinds import Expression, Kind, SampleSheet
+from genetempo.core.kinds import Kind
 from genetempo.core.result import Provenance
 from genetempo.core.sharded import Progress
 from genetempo.reports import Section, report_html
+from genetempo.reports.dossier import readable_files
 
 _SUFFIXES = (".tsv", ".samples.tsv", ".gt")
 
@@ -50,23 +51,37 @@ def _earlier_run(folder: Path) -> Provenance | None:
 
 
 def save(outcome: Outcome, folder: Path) -> list[Path]:
-    """Write each output's flat table; beside it, what the table leaves out; the provenance; and the report."""
-    if earlier := _earlier_run(folder):  # this run replaces it, and may have fewer outputs
-        for name, suffix in product(earlier.outputs.keys() - outcome.outputs.keys(), _SUFFIXES):
-            (folder / Path(name + suffix).name).unlink(missing_ok=True)
+    """Write the tables and the report."""
+    written = save_tables(outcome, folder)
+    report = outcome.report or report_html([Section(outcome.provenance, outcome.inputs, outcome.outputs)])
+    (folder / "report.html").write_text(report, encoding="utf-8")
+    return [*written, folder / "report.html"]
+
+
+def save_tables(outcome: Outcome, folder: Path) -> list[Path]:
+    """Write each output's flat table; beside it, what the table leaves out; and the provenance."""
+    _remove_outputs(folder)  # this run replaces an earlier one, and may have fewer outputs
     files: dict[str, Kind] = {}
     for name, data in outcome.outputs.items():
-        files[f"{name}.tsv"] = data
-        if isinstance(data, Expression):
-            files[f"{name}.samples.tsv"] = SampleSheet.of(data)
-        if not data.flat_is_whole:
-            files[f"{name}.gt"] = data
+        files |= readable_files(name, data) | ({} if data.flat_is_whole else {f"{name}.gt": data})
     for name, data in files.items():
         write(data, folder / name)
     (folder / "provenance.json").write_text(outcome.provenance.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    report = outcome.report or report_html([Section(outcome.provenance, outcome.inputs, outcome.outputs)])
-    (folder / "report.html").write_text(report, encoding="utf-8")
-    return [folder / name for name in (*files, "provenance.json", "report.html")]
+    return [folder / name for name in (*files, "provenance.json")]
+
+
+def clear(folder: Path) -> None:
+    """Remove what `save_tables` wrote, and the folder if that was all."""
+    _remove_outputs(folder)
+    (folder / "provenance.json").unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _remove_outputs(folder: Path) -> None:
+    if earlier := _earlier_run(folder):
+        for name, suffix in product(earlier.outputs, _SUFFIXES):
+            (folder / Path(name + suffix).name).unlink(missing_ok=True)
 
 
 def show_notes(notes: Iterable[Note], about: str = "note") -> None:
@@ -83,9 +98,14 @@ def progress_bar(title: str) -> Iterator[Callable[[Progress], None]]:
     from rich import progress
     from rich.console import Console
 
-    columns = progress.SpinnerColumn(), "{task.description}", progress.BarColumn(), progress.TaskProgressColumn()
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+    )
     with progress.Progress(*columns, progress.TimeElapsedColumn(), console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(f"{title}: preparing", total=1)
         yield lambda at: bar.update(
-            task, completed=at.fraction, description=f"{title}: {at.stage} {at.done}/{at.total}"
+            task, completed=at.fraction, description=printable(f"{title}: {at.stage} {at.done}/{at.total}")
         )

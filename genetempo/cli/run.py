@@ -1,8 +1,6 @@
 """`genetempo run ALGORITHM`: flags from the algorithm's declaration, files in, a folder out."""
 
 import inspect
-import os
-from dataclasses import replace
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -10,34 +8,34 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
+from genetempo.cli import flags
 from genetempo.cli.output import Outcome, prepare_folder, progress_bar, save, show_notes
-from genetempo.cli.sources import FileInput, split_option
+from genetempo.cli.sources import FileInput, file_inputs, read_inputs
 from genetempo.core.algorithm import Algorithm, Port
-from genetempo.core.errors import InputError
-from genetempo.core.kinds import each_input, items_of
+from genetempo.core.kinds import items_of
+from genetempo.reports.crate import write_crate
+from genetempo.reports.dossier import dossier_of
 
 _COMMON = {
-    "out": (Path, typer.Option(help="The folder for the outputs and provenance.json.")),
-    "samples": (list[str] | None, typer.Option(None, metavar="[INPUT=]SHEET", help="A sample sheet.")),
-    "option": (list[str] | None, typer.Option(None, metavar="[INPUT.]KEY=VALUE", help="A reading option.")),
-    "server": (
-        str | None,
-        typer.Option(None, metavar="URL", help="Run on this service, with GENETEMPO_API_KEY if set."),
-    ),
+    "out": (Path, typer.Option(help="The folder for the outputs, report.html and provenance.json.")),
+    "samples": (flags.SamplesByInput, None),
+    "option": (flags.OptionsByInput, None),
+    "server": (flags.Server, None),
+    "crate": (flags.Crate, False),
 }
 
 
 def command_for(algorithm: Algorithm) -> Any:
     def command(
-        out: Path, samples: list[str] | None, option: list[str] | None, server: str | None, **flags: Any
+        out: Path, samples: list[str] | None, option: list[str] | None, server: str | None, crate: bool, **given: Any
     ) -> None:
-        paths = {port.name: flags.pop(port.name) for port in algorithm.inputs}
+        paths = {port.name: [FileInput([path], []) for path in given.pop(port.name) or []] for port in algorithm.inputs}
         params = {
-            name: _split(algorithm.params.model_fields[name], value)
-            for name, value in flags.items()
+            name: parameter_value(algorithm.params.model_fields[name], items_of(value))
+            for name, value in given.items()
             if value is not None
         }
-        _run(algorithm, _file_inputs(algorithm, paths, samples or [], option or []), params, out, server)
+        _run(algorithm, file_inputs(algorithm.inputs, paths, samples or [], option or []), params, out, server, crate)
 
     options = {port.name: _input_option(port) for port in algorithm.inputs} | _COMMON
     options |= {name: _param_option(field) for name, field in algorithm.params.model_fields.items()}
@@ -84,61 +82,31 @@ def _param_option(field: FieldInfo) -> tuple[Any, Any]:
     return hint if get_origin(hint) is Literal else hint | None, typer.Option(default, help=text)
 
 
-def _split(field: FieldInfo, value: Any) -> Any:
-    """Numbers of a list may be given by repeating the flag, or with commas."""
-    if _plain(field.annotation) in (list[int], list[float]):
-        return [number for text in value for number in text.split(",")]
-    return value
+def parameter_value(field: FieldInfo, given: list[Any]) -> Any:
+    """From each time that its flag was given. Numbers of a list may also be given with commas."""
+    if (hint := _plain(field.annotation)) in (list[int], list[float]):
+        return [number for text in given for number in text.split(",")]
+    return given if get_origin(hint) is list else given[-1]
 
 
-def _file_inputs(
-    algorithm: Algorithm, paths: dict[str, list[Path] | None], samples: list[str], options: list[str]
-) -> dict[str, Any]:
-    """Give each input its sheet and options: those that name it, and if it is an expression, those that name none."""
-    ports = {port.name: port for port in algorithm.inputs if paths[port.name]}
-    inputs = {name: FileInput([], [kind.kind for kind in port.kinds]) for name, port in ports.items()}
-    expressions = [name for name, port in ports.items() if port.accepted == ["expression"]]
-    expressions = expressions or [name for name, port in ports.items() if "expression" in port.accepted]
-
-    def targets(name: str, flag: str) -> list[FileInput]:
-        if (name and name not in inputs) or not (name or expressions):
-            raise InputError(
-                "invalid_option", f"{flag} must name one of the given inputs: {', '.join(inputs) or 'none'}."
-            )
-        return [inputs[target] for target in ([name] if name else expressions)]
-
-    named = [text.partition("=")[::2] if text.partition("=")[0] in paths else ("", text) for text in samples]
-    for name, sheet in sorted(named):  # what names an input overrides what names none
-        for target in targets(name, "--samples"):
-            target.companions["samples"] = Path(sheet)
-    for key, value in sorted(map(split_option, options), key=lambda option: "." in option[0]):
-        name, _, key = key.rpartition(".")
-        for target in targets(name, "--option"):
-            target.options[key] = value
-    return {
-        name: [replace(base, paths=[path]) for path in paths[name] or []]
-        if ports[name].many
-        else replace(base, paths=paths[name] or [])
-        for name, base in inputs.items()
-    }
-
-
-def _run(algorithm: Algorithm, files: dict[str, Any], params: dict[str, Any], out: Path, server: str | None) -> None:
-    given = [source for value in files.values() for source in items_of(value)]
-    prepare_folder(out, algorithm, [path for source in given for path in (*source.paths, *source.companions.values())])
+def _run(
+    algorithm: Algorithm, files: dict[str, Any], params: dict[str, Any], out: Path, server: str | None, crate: bool
+) -> None:
+    prepare_folder(
+        out, algorithm, [path for value in files.values() for source in items_of(value) for _, path in source.parts]
+    )
+    packed = out / "crate.zip"
     if server is None:
-        inputs = each_input(files, FileInput.read)
-        for name, value in inputs.items():
-            for data in items_of(value):
-                show_notes(data.notes, name)
+        inputs = read_inputs(files)
         with progress_bar(algorithm.name) as report:
             result = algorithm.run(inputs, params, report=report)
-        outcome = Outcome(result.outputs, result.provenance)
+        outcome = Outcome(result.outputs, result.provenance, inputs)
+        if crate:
+            write_crate(*dossier_of({"": (result, params)}), packed)
     else:
         from genetempo.cli.client import Client
 
-        with Client(server, os.environ.get("GENETEMPO_API_KEY")) as client:
-            outcome = client.run(algorithm.name, files, params)
+        with Client.to(server) as client:
+            outcome = client.run_job(algorithm.name, client.upload_all(files), params, packed if crate else None)
     show_notes(outcome.provenance.notes)
-    for path in save(outcome, out):
-        print(path)
+    print(*save(outcome, out), *([packed] if crate else []), sep="\n")

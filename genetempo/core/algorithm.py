@@ -132,8 +132,14 @@ class Algorithm:
         """Refuse what the inputs' descriptions show to be wrong. Return all parameters, as JSON, and the cost."""
         for port in self.inputs:
             self._check_input(port, described.get(port.name))
+        parsed = self.parse(params)
+        request = Request(**{port.name: described.get(port.name) for port in self.inputs}, **dict(parsed))
+        self._check(request)
+        return parsed.model_dump(mode="json"), self._cost(request)
+
+    def parse(self, params: Mapping[str, Any]) -> BaseModel:
         try:
-            parsed = self.params.model_validate(params)
+            return self.params.model_validate(params)
         except ValidationError as invalid:
             fault = invalid.errors()[0]
             name = str(fault["loc"][0])
@@ -141,9 +147,6 @@ class Algorithm:
             if fault["type"] == "extra_forbidden":
                 reason = f"{self.name} has no such parameter. It has: {', '.join(self.params.model_fields)}"
             raise bad_parameter(name, f"Parameter {name}: {reason}.") from None
-        request = Request(**{port.name: described.get(port.name) for port in self.inputs}, **dict(parsed))
-        self._check(request)
-        return parsed.model_dump(mode="json"), self._cost(request)
 
     def plan(self, inputs: Mapping[str, Any], params: Mapping[str, Any]) -> Any:
         """Call the function on a validated request: its outputs, or a `Sharded` plan for them."""

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -13,6 +13,8 @@ from obstore.store import LocalStore, from_url
 from genetempo.core.errors import InputError
 from genetempo.core.kinds.archive import scratch_file, sha256
 
+_MARKER = "genetempo"
+
 
 class Blob(NamedTuple):
     digest: str
@@ -20,7 +22,7 @@ class Blob(NamedTuple):
 
 
 class BlobStore:
-    """Blobs are kept for good, unless they are put under a job: those are its shards, and go when it ends."""
+    """Blobs are kept while a data set needs them. Those put under a job are its shards, and go when it ends."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -59,6 +61,42 @@ class BlobStore:
     def save(self, digest: str, path: Path) -> None:
         with self.open(digest) as blob, path.open("wb") as copy:
             shutil.copyfileobj(blob, copy, 1 << 20)
+
+    def mark(self) -> None:
+        """Leave a sign by which the other processes of a cluster know that they have the right store."""
+        self._store.put(_MARKER, b"This is a genetempo blob store.")
+
+    def is_marked(self) -> bool:
+        return self._written_at(_MARKER) is not None
+
+    def written_at(self, digest: str) -> float | None:
+        """None if the blob is not there."""
+        return self._written_at(_key(digest, None))
+
+    def _written_at(self, key: str) -> float | None:
+        try:
+            return self._store.head(key)["last_modified"].timestamp()
+        except FileNotFoundError:
+            return None
+
+    def kept_since_before(self, moment: float) -> Iterator[list[str]]:
+        """The digests of old blobs, in batches."""
+        for batch in self._store.list("sha256", chunk_size=1000):
+            yield [entry["path"].rpartition("/")[2] for entry in batch if entry["last_modified"].timestamp() < moment]
+
+    def jobs_with_shards(self) -> list[str]:
+        return [path.rpartition("/")[2] for path in self._store.list_with_delimiter("shards")["common_prefixes"]]
+
+    def discard(self, digest: str) -> None:
+        with suppress(FileNotFoundError):
+            self._store.delete(_key(digest, None))
+
+    def discard_fragments(self, moment: float) -> None:
+        """In a folder, a writer that was killed leaves a file that no listing shows."""
+        for path in self._folder.glob("*/*/*#*") if self._folder else ():
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < moment:
+                    path.unlink()
 
     def discard_shards(self, job_id: str) -> None:
         folder = f"shards/{job_id}"

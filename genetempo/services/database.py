@@ -2,9 +2,10 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from sqlalchemy import URL, Connection, Double, Select, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Double, create_engine, event, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.ext.compiler import compiles
@@ -12,13 +13,11 @@ from sqlalchemy.orm import Session, sessionmaker
 from sqlalchemy.sql.functions import FunctionElement
 
 from genetempo.core.errors import InputError
-from genetempo.services.models import Dataset, Job
+from genetempo.services.models import Base
 from genetempo.services.settings import Settings
 
 OUTAGES = (OperationalError, InterfaceError, PoolTimeoutError)
 """The errors that mean the database cannot be used just now."""
-
-Listed = TypeVar("Listed", Dataset, Job)
 
 
 def cause(outage: Exception) -> str:
@@ -41,6 +40,15 @@ def _sqlite_now(*_: Any, **__: Any) -> str:
 @compiles(Now, "postgresql")
 def _postgres_now(*_: Any, **__: Any) -> str:
     return "CAST(extract(epoch FROM clock_timestamp()) AS double precision)"
+
+
+def now(session: Session) -> float:
+    return session.execute(select(Now())).scalar_one()
+
+
+def upsert(session: Session, model: type[Base]) -> Any:
+    """An insert that can be told what to do on a conflict."""
+    return (sqlite if session.get_bind().dialect.name == "sqlite" else postgresql).insert(model)
 
 
 class Database:
@@ -96,7 +104,8 @@ class Database:
             message = f"The database at {self.engine.url} cannot be opened: {cause(outage)}"
             raise InputError("database_unavailable", message) from None
         if current is not None and current not in known:
-            raise InputError("newer_format", "This database was written by a newer genetempo. Upgrade to open it.")
+            message = "This database was written by another genetempo, most likely a newer one. Upgrade to open it."
+            raise InputError("newer_format", message)
         return current == known[0]
 
 
@@ -131,13 +140,3 @@ def _configure_sqlite(connection: Any, _: Any) -> None:
 def _begin_sqlite(connection: Connection) -> None:
     # A transaction that reads and only then writes can fail at once, whatever the timeout.
     connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")
-
-
-def newest_first(
-    session: Session, model: type[Listed], query: Select[Any], cursor: str | None, limit: int
-) -> tuple[list[Listed], str | None]:
-    """One page of `query`, and the cursor of the next if there is one."""
-    if cursor is not None:
-        query = query.where(model.id < cursor)
-    rows = list(session.scalars(query.order_by(model.id.desc()).limit(limit + 1)))
-    return rows[:limit], rows[limit - 1].id if len(rows) > limit else None

@@ -1,20 +1,24 @@
 """The database as the queue. Work may run twice; it commits once.
 
 A worker claims a unit under a lease. Every later write of its is fenced by the unit's id and attempt, so a worker
-that was cancelled, or given up for dead, changes nothing. A transaction that locks both locks the job before its units.
+that was cancelled, or given up for dead, changes nothing.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
-from genetempo.services import datasets
-from genetempo.services.database import Now
-from genetempo.services.models import Job, JobInput, JobState, Unit
+from genetempo.services import datasets, webhooks
+from genetempo.services.database import Now, now
+from genetempo.services.logs import log
+from genetempo.services.models import Job, JobState, Project, Unit
 from genetempo.services.service import Service
+from genetempo.services.stored import Stored
 from genetempo.services.tasks import Advance, Failure, Finished, Outcome, PartsDone, Plan, RunParts, StageOpened
+from genetempo.services.turns import Turns, rank
 
 MAX_CRASHES = 3
 
@@ -35,19 +39,21 @@ class Claim:
     lease: Lease
     task: RunParts | Advance
     seconds_left: float
+    project: str
+    pipeline_id: str | None
 
 
-def claim(service: Service) -> Claim | None:
-    """Take the oldest queued unit."""
-    oldest = select(Unit.id).where(Unit.state == "queued").order_by(Unit.id).limit(1).with_for_update(skip_locked=True)
+def enqueue(session: Session, job: Job) -> None:
+    session.add(Unit(job_id=job.id, project=job.project, rank=rank(job)))
+    log.info("Job queued.", extra={"job_id": job.id, "algorithm": job.algorithm})
+
+
+def claim(service: Service, turns: Turns) -> Claim | None:
+    """Take the first queued unit of the project whose turn it is."""
+    waiting = select(Project.name).where(select(Unit.id).filter_by(state="queued", project=Project.name).exists())
     with service.database.write() as session:
-        unit = session.scalar(
-            update(Unit)
-            .where(Unit.state == "queued", Unit.id == oldest.scalar_subquery())
-            .values(state="running", attempt=Unit.attempt + 1, lease_until=Now() + service.settings.lease_seconds)
-            .returning(Unit)
-        )
-        if unit is None:
+        units = (_take(service, session, project) for project in turns.order(session.scalars(waiting)))
+        if (unit := next(filter(None, units), None)) is None:
             return None
         job = session.get_one(Job, unit.job_id)
         task = _task(session, job, unit)
@@ -58,7 +64,18 @@ def claim(service: Service) -> Claim | None:
                 .where(Job.id == job.id, Job.finished_at.is_(None), Job.attempts < unit.attempt)
                 .values(state="running", attempts=unit.attempt, started_at=func.coalesce(Job.started_at, Now()))
             )
-    return Claim(Lease(job.id, unit.id, unit.attempt), task, service.settings.max_job_seconds - job.compute_seconds)
+    seconds_left = service.settings.max_job_seconds - job.compute_seconds
+    return Claim(Lease(job.id, unit.id, unit.attempt), task, seconds_left, job.project, job.pipeline_id)
+
+
+def _take(service: Service, session: Session, project: str) -> Unit | None:
+    first = select(Unit.id).filter_by(state="queued", project=project).order_by(Unit.rank, Unit.id).limit(1)
+    return session.scalar(
+        update(Unit)
+        .where(Unit.state == "queued", Unit.id == first.with_for_update(skip_locked=True).scalar_subquery())
+        .values(state="running", attempt=Unit.attempt + 1, lease_until=Now() + service.settings.lease_seconds)
+        .returning(Unit)
+    )
 
 
 def _task(session: Session, job: Job, unit: Unit) -> RunParts | Advance:
@@ -94,7 +111,7 @@ def finish(
 ) -> bool:
     """Commit a unit's outcome with all that follows from it; None is a crash. False if it was fenced out."""
     with service.database.write() as session:
-        job = lock_job(session, lease.job_id)
+        job = session.get(Job, lease.job_id, with_for_update={"key_share": True})
         unit = session.scalar(select(Unit).where(lease.fence, *also).with_for_update())
         if job is not None and unit is not None:
             job.compute_seconds += seconds
@@ -104,7 +121,12 @@ def finish(
                 case StageOpened():
                     _open_stage(session, job, outcome)
                 case Finished():
-                    _succeed(session, job, outcome)
+                    moment = now(session)
+                    timings = {
+                        "wall_seconds": moment - (job.started_at or moment),
+                        "compute_seconds": job.compute_seconds,
+                    }
+                    succeed(service, session, job, outcome.outputs, outcome.provenance | {"timings": timings})
                 case Failure():
                     end(session, job, "failed", outcome)
                 case None:
@@ -128,16 +150,22 @@ def count_queued(service: Service) -> int:
         return session.execute(select(func.count()).where(Unit.state == "queued")).scalar_one()
 
 
-def lock_job(session: Session, job_id: str) -> Job | None:
-    return session.get(Job, job_id, with_for_update=True)
+def succeed(
+    service: Service, session: Session, job: Job, outputs: Mapping[str, Stored], provenance: dict[str, Any]
+) -> None:
+    job.outputs = datasets.add_outputs(service, session, job, outputs)
+    job.provenance, job.notes, job.progress = provenance, provenance["notes"], 1.0
+    end(session, job, "succeeded")
 
 
 def end(session: Session, job: Job, state: JobState, failure: Failure | None = None) -> None:
     """Give a locked job its final state."""
-    finished_at: Any = Now()
-    job.state, job.finished_at, job.error = state, finished_at, None if failure is None else failure.model_dump()
+    job.state, job.finished_at, job.error = state, now(session), None if failure is None else failure.model_dump()
     session.execute(delete(Unit).where(Unit.job_id == job.id))
-    session.execute(delete(JobInput).where(JobInput.job_id == job.id))
+    datasets.let_go(session, job.id)
+    if job.pipeline_id is None:
+        webhooks.announce(session, job, algorithm=job.algorithm, outputs=job.outputs)
+    log.info("Job ended.", extra={"job_id": job.id, "state": state, "code": failure and failure.code})
 
 
 def _count_parts(session: Session, job: Job, unit: Unit, outcome: PartsDone) -> None:
@@ -147,7 +175,7 @@ def _count_parts(session: Session, job: Job, unit: Unit, outcome: PartsDone) -> 
     stage = job.stage = stage | {"done": stage["done"] + parts}
     job.progress = stage["start"] + stage["span"] * stage["done"] / stage["total"]
     if stage["done"] == stage["total"]:
-        session.add(Unit(job_id=job.id))
+        session.add(Unit(job_id=job.id, project=job.project, rank=unit.rank))
 
 
 def _open_stage(session: Session, job: Job, opened: StageOpened) -> None:
@@ -156,19 +184,9 @@ def _open_stage(session: Session, job: Job, opened: StageOpened) -> None:
     job.stored_states, job.settled = opened.stored_states, opened.settled
     job.notes = [note.model_dump(mode="json") for note in opened.notes]
     session.execute(delete(Unit).where(Unit.job_id == job.id))
-    shards = [{"job_id": job.id, "first_part": first, "stop_part": stop} for first, stop in opened.shards]
-    session.execute(insert(Unit), shards or [{"job_id": job.id}])
-
-
-def _succeed(session: Session, job: Job, finished: Finished) -> None:
-    outputs = {name: datasets.add(session, stored, name, job_id=job.id) for name, stored in finished.outputs.items()}
-    job.outputs, job.provenance, job.notes, job.progress = (
-        outputs,
-        finished.provenance,
-        finished.provenance["notes"],
-        1.0,
-    )
-    end(session, job, "succeeded")
+    shared = {"job_id": job.id, "project": job.project, "rank": rank(job, len(opened.shards))}
+    shards = [shared | {"first_part": first, "stop_part": stop} for first, stop in opened.shards]
+    session.execute(insert(Unit), shards or [shared])
 
 
 def _retry(session: Session, job: Job, unit: Unit) -> None:

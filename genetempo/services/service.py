@@ -1,13 +1,9 @@
 """What one process of the service holds."""
 
-import hashlib
-
 from genetempo.core.errors import InputError
 from genetempo.services.blobs import BlobStore
 from genetempo.services.database import Database
 from genetempo.services.settings import Settings
-
-_MARKER = b"This is a genetempo blob store."
 
 
 class Service:
@@ -24,16 +20,14 @@ class Service:
 
     def migrate(self) -> None:
         self.database.migrate()
-        self.blobs.build(lambda file: file.write(_MARKER))
+        self.blobs.mark()
 
     def require_migrated(self) -> None:
         """Refuse to join a cluster with an old schema, or with a blob store that the others do not use."""
         self.database.require_current()
-        try:
-            self.blobs.open(hashlib.sha256(_MARKER).hexdigest()).close()
-        except FileNotFoundError:
+        if not self.blobs.is_marked():
             raise InputError(
                 "store_not_shared",
                 f"{self.settings.store} is not the blob store that genetempo migrate set up. The API and all workers "
                 "must share one: set GENETEMPO_STORE_URL.",
-            ) from None
+            )

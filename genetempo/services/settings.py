@@ -1,11 +1,11 @@
 """The service's settings: `GENETEMPO_*` environment variables."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import psutil
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from genetempo.core.errors import InputError
@@ -22,9 +22,13 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
     store_url: str | None = None
-    api_key: SecretStr | None = Field(default=None, min_length=16)
     threads: int = Field(default_factory=available_threads, ge=1)
+    webhook_hosts: str = ""
+    log_level: Literal["INFO", "WARNING", "ERROR"] = "INFO"
 
+    max_queued_jobs: int = Field(default=10_000, gt=0)
+    max_storage_bytes: int = Field(default=100 * 10**9, gt=0)
+    max_requests_per_minute: int = Field(default=12_000, gt=0)
     max_job_seconds: float = Field(default=24 * 3600, gt=0)
     max_read_seconds: float = Field(default=600, gt=0)
     max_memory_bytes: int = Field(default_factory=lambda: psutil.virtual_memory().total // 2, gt=0)

@@ -17,19 +17,14 @@ class Stored(BaseModel):
     digest: str
     size_bytes: int
     description: dict[str, Any]
-    members: list[tuple[str, str, float | None]] = []
-    hits: list[tuple[str, str, float, float]] = []
+    findings: dict[str, list[Any]] = {}
+    """Rows for the search, by the name of their table, in the order of its columns."""
 
 
 def store(blobs: BlobStore, data: Kind) -> Stored:
     blob = blobs.build(lambda file: pack(data, file))
-    stored = Stored(**blob._asdict(), description=data.description.model_dump(mode="json"))
-    if isinstance(data, Modules):
-        stored.members = data.to_frame().select(_indexable("module", "gene"), "score").rows()
-    elif isinstance(data, Table) and _is_enrichment(data.frame.schema):
-        hits = data.frame.select(_indexable("module", "term"), "p", "p_adj").drop_nulls().drop_nans()
-        stored.hits = hits.filter(pl.col("p_adj").is_between(0, HIT_P_ADJ), pl.col("p").is_finite()).rows()
-    return stored
+    findings = {table: frame.rows() for table, frame in _findings(data).items()}
+    return Stored(**blob._asdict(), description=data.description.model_dump(mode="json"), findings=findings)
 
 
 def load(blobs: BlobStore, digest: str) -> Kind:
@@ -37,8 +32,20 @@ def load(blobs: BlobStore, digest: str) -> Kind:
         return unpack(file)
 
 
-def _is_enrichment(schema: pl.Schema) -> bool:
-    return "module" in schema and "term" in schema and schema.get("p") == schema.get("p_adj") == pl.Float64
+def _findings(data: Kind) -> dict[str, pl.DataFrame]:
+    if isinstance(data, Modules):
+        lower = _indexable("gene").str.to_lowercase().alias("lower")
+        return {"members": data.to_frame().select(_indexable("module", "gene"), lower, "score")}
+    if not isinstance(data, Table) or "module" not in (schema := data.frame.schema):
+        return {}
+    frame = data.frame.drop_nulls("module")
+    if "term" in schema and schema.get("p") == schema.get("p_adj") == pl.Float64:
+        name = _indexable("name") if "name" in schema else pl.lit(None).alias("name")
+        hits = frame.drop_nulls("term").filter(pl.col("p_adj").is_between(0, HIT_P_ADJ), pl.col("p").is_finite())
+        return {"hits": hits.select(_indexable("module", "term"), name, "p", "p_adj")}
+    if "size" in schema and "shape" in schema:
+        return {"summaries": frame.select(_indexable("module"), row=pl.struct(pl.all()).struct.json_encode())}
+    return {}
 
 
 def _indexable(*columns: str) -> pl.Expr:

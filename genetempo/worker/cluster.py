@@ -4,7 +4,6 @@ A message carries nothing: it only wakes a worker, which then claims from the da
 repeated or flushed, and Celery needs no result backend, no beat and no time limits.
 """
 
-import logging
 from typing import Any
 
 import redis
@@ -13,6 +12,7 @@ from kombu.exceptions import KombuError
 
 from genetempo.core.errors import InputError
 from genetempo.services import queue
+from genetempo.services.logs import log
 from genetempo.services.service import Service
 from genetempo.services.settings import Settings
 from genetempo.worker.runner import Runner
@@ -21,8 +21,6 @@ QUEUE = "genetempo"
 _TASK = "genetempo.run_next"
 _MOST_WAKE_UPS = 100
 _IMPATIENT = {"socket_timeout": 1, "socket_connect_timeout": 1}
-
-log = logging.getLogger("genetempo")
 
 
 def _celery(settings: Settings) -> Celery:
@@ -101,6 +99,10 @@ def run_worker(settings: Settings) -> None:
         own = Service(settings)
         slot.update(service=own, runner=Runner(own), broker=Broker(own))
         slot["runner"].process.start()
+
+    @signals.setup_logging.connect(weak=False)
+    def keep_our_log(**_: Any) -> None:
+        """Celery sets up a log of its own unless something listens here."""
 
     @app.task(name=_TASK)
     def run_next() -> None:

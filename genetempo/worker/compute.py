@@ -1,7 +1,6 @@
 """The compute process: it answers one task at a time, and reaches the blob store but never the database."""
 
 import errno
-import logging
 import os
 import sys
 import threading
@@ -14,20 +13,22 @@ from pydantic_core import to_json
 
 from genetempo.core import catalogue
 from genetempo.core.errors import InputError
+from genetempo.services import logs
 from genetempo.services.blobs import BlobStore
+from genetempo.services.logs import log
 from genetempo.services.tasks import Advance, Failure, RunParts
-from genetempo.worker.files import Export, Files, ReadFiles, ReadRows
+from genetempo.worker.files import Export, Files, ReadFiles, ReadRows, WriteDossier
 from genetempo.worker.stages import Stages
 
 _IDLE_SECONDS = 10
-_TASK = TypeAdapter[Any](Annotated[RunParts | Advance | ReadFiles | Export | ReadRows, Field(discriminator="task")])
-
-log = logging.getLogger("genetempo")
+Task = RunParts | Advance | ReadFiles | Export | ReadRows | WriteDossier
+_REQUEST = TypeAdapter[Any](tuple[dict[str, str], Annotated[Task, Field(discriminator="task")]])
 
 
 def main(store_url: str, role: str) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the answers
+    logs.start()
     tasks: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(tasks,), daemon=True).start()
     blobs = BlobStore(store_url)
@@ -36,14 +37,15 @@ def main(store_url: str, role: str) -> None:
     handlers = _handlers(blobs)
     while True:
         try:
-            task = _TASK.validate_json(tasks.get(timeout=_IDLE_SECONDS))
+            ids, task = _REQUEST.validate_json(tasks.get(timeout=_IDLE_SECONDS))
         except Empty:
             handlers = _handlers(blobs)  # lets go of the last job's data
             continue
-        try:
-            answer = to_json({"value": handlers[type(task)](task)}, inf_nan_mode="null")
-        except Exception as fault:
-            answer = to_json({"failure": _explain(fault)})
+        with logs.about(**ids):
+            try:
+                answer = to_json({"value": handlers[type(task)](task)}, inf_nan_mode="null")
+            except Exception as fault:
+                answer = to_json({"failure": _explain(fault)})
         answers.write(answer + b"\n")
         answers.flush()
 
@@ -56,6 +58,7 @@ def _handlers(blobs: BlobStore) -> dict[type, Any]:
         ReadFiles: files.read,
         Export: files.export,
         ReadRows: files.rows,
+        WriteDossier: files.write_dossier,
     }
 
 

@@ -1,17 +1,15 @@
 """The loop that keeps work moving. Every API process runs one, and running several is safe."""
 
-import logging
 import threading
 import time
 from typing import Protocol
 
 from genetempo.services import queue
 from genetempo.services.database import OUTAGES, cause
+from genetempo.services.logs import log
 from genetempo.services.service import Service
 
 SWEEP_SECONDS = 1.0
-
-log = logging.getLogger("genetempo")
 
 
 class Workers(Protocol):

@@ -1,18 +1,16 @@
 """Embedded mode: runners on threads of the API's process."""
 
-import logging
 import threading
 
 from filelock import FileLock, Timeout
 
 from genetempo.core.errors import InputError
 from genetempo.services import queue
+from genetempo.services.logs import log
 from genetempo.services.service import Service
 from genetempo.worker.runner import Runner
 
 _WARM_SLOTS = 4  # on a large machine, the other processes start when there is work for them
-
-log = logging.getLogger("genetempo")
 
 
 class Slots:

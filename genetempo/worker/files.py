@@ -1,4 +1,4 @@
-"""The API's share of a compute process: reading uploads, and turning data sets into downloads and rows."""
+"""The API's share of a compute process: reading uploads, and turning data sets into downloads, rows and reports."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +11,8 @@ from genetempo.core.formats import Source, read, write
 from genetempo.core.formats.options import Limits
 from genetempo.core.kinds.table import json_type
 from genetempo.core.where import filter_rows
+from genetempo.reports.crate import write_crate
+from genetempo.reports.dossier import Dossier
 from genetempo.services.blobs import BlobStore
 from genetempo.services.stored import Stored, load, store
 
@@ -24,6 +26,7 @@ class Original(BaseModel):
     role: Role
     name: str
     digest: str
+    size_bytes: int
 
 
 class Arrival(BaseModel):
@@ -54,6 +57,13 @@ class Export(BaseModel):
     path: Path
 
 
+class WriteDossier(BaseModel):
+    task: Literal["write_dossier"] = "write_dossier"
+    dossier: Dossier
+    form: Literal["report", "crate"]
+    path: Path
+
+
 class ReadRows(BaseModel):
     task: Literal["read_rows"] = "read_rows"
     digest: str
@@ -77,7 +87,7 @@ class Files:
         assert data.reading is not None
         upload = data.reading.model_dump(mode="json") | {
             "options": task.options,
-            "files": [self._keep(file) for file in task.files],
+            "files": [self._keep(file).model_dump() for file in task.files],
         }
         return FilesRead(stored=store(self._blobs, data), upload=upload)
 
@@ -91,13 +101,19 @@ class Files:
         if isinstance(file, Original):
             return file
         with file.path.open("rb") as content:
-            return Original(role=file.role, name=file.name, digest=self._blobs.put(content).digest)
+            return Original(role=file.role, name=file.name, **self._blobs.put(content)._asdict())
 
     def export(self, task: Export) -> None:
         if task.format == "gt":
             self._blobs.save(task.digest, task.path)
         else:
             write(load(self._blobs, task.digest), task.path, task.format)
+
+    def write_dossier(self, task: WriteDossier) -> None:
+        if task.form == "crate":
+            write_crate(task.dossier, self._blobs.open, task.path)
+        else:
+            task.path.write_text(task.dossier.report(self._blobs.open), encoding="utf-8")
 
     def rows(self, task: ReadRows) -> dict[str, Any]:
         frame = filter_rows(self._frame(task.digest), task.where)

@@ -17,7 +17,9 @@ from typing import IO, Any, Literal
 
 import psutil
 from pydantic import BaseModel
+from pydantic_core import to_json
 
+from genetempo.services import logs
 from genetempo.services.settings import Settings
 from genetempo.services.tasks import Failure
 
@@ -71,7 +73,7 @@ class ComputeProcess:
         process, deadline = self.start(), time.monotonic() + seconds
         assert process.stdin is not None
         with suppress(OSError):  # a dead process shows as an empty answer
-            process.stdin.write(task.model_dump_json().encode() + b"\n")
+            process.stdin.write(to_json((logs.ids(), task)) + b"\n")
             process.stdin.flush()
         while (failure := self._past_limit(process, deadline)) is None:
             try:

@@ -1,6 +1,5 @@
 """Claim a unit, supervise its compute process, and commit the outcome. Both modes run exactly this."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
@@ -8,16 +7,17 @@ from collections.abc import Callable
 from pydantic import TypeAdapter
 from sqlalchemy.exc import SQLAlchemyError
 
-from genetempo.services import queue
+from genetempo.services import pipelines, queue
 from genetempo.services.database import OUTAGES, cause
+from genetempo.services.logs import about, log
 from genetempo.services.service import Service
-from genetempo.services.tasks import Failure, Outcome
+from genetempo.services.storage import FreedError
+from genetempo.services.tasks import Failure, Outcome, PartsDone, StageOpened
+from genetempo.services.turns import Turns
 from genetempo.worker.process import AbandonedError, ComputeProcess, CrashedError
 
 BEAT_SECONDS = 0.5
 _OUTCOME = TypeAdapter[Outcome](Outcome)
-
-log = logging.getLogger("genetempo")
 
 
 class Runner:
@@ -25,6 +25,7 @@ class Runner:
 
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._turns = Turns()
         self.process = ComputeProcess(service.settings, "jobs")
         self.stopping = threading.Event()
         """Once set, the unit in hand goes back to the queue."""
@@ -32,10 +33,13 @@ class Runner:
     def run_next(self, on_claim: Callable[[], None] = lambda: None) -> bool:
         """Do one unit. False if there was none to be had."""
         try:
-            if self.stopping.is_set() or (claim := queue.claim(self._service)) is None:
+            if self.stopping.is_set() or (claim := queue.claim(self._service, self._turns)) is None:
                 return False
             on_claim()
-            self._see_through(claim)
+            started = time.monotonic()
+            with about(job_id=claim.lease.job_id):
+                self._see_through(claim)
+            self._turns.charge(claim.project, time.monotonic() - started)
         except OUTAGES as outage:  # a unit in hand comes back when its lease ends
             log.warning("The database is unavailable: %s", cause(outage))
             return False
@@ -51,9 +55,11 @@ class Runner:
             queue.release(self._service, claim.lease)
             return
         except CrashedError as crash:
-            log.warning("%s, attempt %d: %s", claim.lease.job_id, claim.lease.attempt, crash)
+            log.warning(str(crash), extra={"attempt": claim.lease.attempt})
             outcome = None
         self._commit(claim.lease, outcome, time.monotonic() - started)
+        if claim.pipeline_id and not isinstance(outcome, PartsDone | StageOpened):
+            pipelines.advance(self._service, claim.pipeline_id)
 
     def _heartbeat(self, lease: queue.Lease) -> Callable[[], bool]:
         due = time.monotonic() + BEAT_SECONDS
@@ -80,13 +86,16 @@ class Runner:
                 queue.finish(self._service, lease, outcome, seconds)
                 return
             except OUTAGES as outage:
-                log.warning("%s waits for the database: %s", lease.job_id, cause(outage))
+                log.warning("A result waits for the database: %s", cause(outage))
                 if self.stopping.wait(BEAT_SECONDS):
                     return
+            except FreedError:  # an equal data set's deletion took an output's blob with it: make it again
+                queue.release(self._service, lease)
+                return
             except SQLAlchemyError:
                 if isinstance(outcome, Failure):
                     raise
-                log.exception("%s: its result could not be stored.", lease.job_id)
+                log.exception("A result could not be stored.")
                 outcome = Failure(
                     code="internal_error", message="The result could not be stored. See the service's log."
                 )

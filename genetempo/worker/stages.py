@@ -15,9 +15,9 @@ from genetempo.core.sharded import Arrays, Sharded, run_plan, stage_span
 from genetempo.services.blobs import BlobStore
 from genetempo.services.stored import load, store
 from genetempo.services.tasks import Advance, Finished, PartsDone, Plan, RunParts, StageOpened
+from genetempo.services.turns import SHARD_SECONDS
 
-SHARD_SECONDS = 0.2  # a trip through the queue costs about a twentieth of this
-MOST_SHARDS = 256
+MOST_SHARDS = 2048
 
 
 class Stages:

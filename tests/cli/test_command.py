@@ -133,7 +133,6 @@ def test_inspect_prints_the_report_and_writes_the_data(command, tmp_path):
         ("run tdisa --expression matrix.csv --option other.scale=log --out o", "expression"),
         ("run tdisa --expression matrix.csv --samples sheet.csv --out sheet.csv", "sheet.csv"),
         (f"run simulate_modules --out o --server http://127.0.0.1:{spare_port()}", "cannot be reached"),
-        ("serve --host 0.0.0.0", "GENETEMPO_API_KEY"),
     ],
     ids=lambda value: value.partition(" --server")[0],
 )
@@ -167,9 +166,10 @@ def test_a_bad_setting_is_named(command, monkeypatch):
 def test_a_server_gives_the_same_files(command, tmp_path, monkeypatch):
     job = ("run", "tdisa", "--expression", YEAST_COURSE, "--gene-sets", YEAST_GO, "--option", "time_unit=min")
     assert command(*job, "--out", "here")[0] == 0
-    with Stack(tmp_path, api_key="a-key-for-this-test-only") as stack:
+    with Stack(tmp_path) as stack:
+        key = stack.as_project("lab").key
         assert "Authorization" in command(*job, "--out", "there", "--server", stack.url)[2]
-        monkeypatch.setenv("GENETEMPO_API_KEY", "a-key-for-this-test-only")
+        monkeypatch.setenv("GENETEMPO_API_KEY", key)
         assert command(*job, "--out", "there", "--server", stack.url)[0] == 0
     for path in (tmp_path / "here").glob("*.[tg]*"):
         assert path.read_bytes() == (tmp_path / "there" / path.name).read_bytes()

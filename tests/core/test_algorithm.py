@@ -109,7 +109,7 @@ def test_every_algorithm_is_declared_in_full(name):
     assert declared.name == name
     assert declared.summary.endswith(".")
     assert all(field.description for field in declared.params.model_fields.values())
-    assert not {"out", "samples", "option", "server", "threads"} & set(declared.params.model_fields)
+    assert not {"out", "samples", "option", "server", "crate", "threads"} & set(declared.params.model_fields)
     outputs = {port.name for port in declared.outputs}
     if "modules" in outputs:
         assert {"module_summary", "enrichment"} <= outputs

@@ -18,7 +18,6 @@ from tests.service.servers import GENETEMPO, Postgres, Process, clean_environmen
 SECRETS = {
     "POSTGRES_PASSWORD": "secret-of-postgres",
     "REDIS_PASSWORD": "secret-of-redis",
-    "GENETEMPO_API_KEY": "secret-of-the-api",
 }
 
 
@@ -97,6 +96,7 @@ def test_the_files_commands_make_a_working_cluster(tmp_path):
                 )
             )
 
+        key = subprocess.check_output([GENETEMPO, "keys", "create", "lab"], text=True, **options)
         job = [GENETEMPO, "run", "simulate_modules", "--server", f"http://127.0.0.1:{api_port}", "--out", tmp_path]
-        subprocess.run(job, env=clean_environment(api_key=SECRETS["GENETEMPO_API_KEY"]), check=True, timeout=120)
+        subprocess.run(job, env=clean_environment(api_key=key.strip()), check=True, timeout=120)
     assert len((tmp_path / "expression.tsv").read_text().splitlines()) == 1001

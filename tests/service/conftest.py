@@ -2,7 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from genetempo import InputError
 from genetempo.data import YEAST_COURSE, YEAST_GO
+from genetempo.services.service import Service
+from genetempo.services.settings import Settings
 from tests.service.servers import Postgres, Stack, until
 
 
@@ -27,7 +30,7 @@ def database(request):
 
 @pytest.fixture(scope="package")
 def stack(database, tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("stack"), database, lease_seconds=3) as running:
+    with Stack(tmp_path_factory.mktemp("stack"), database, lease_seconds=3, webhook_hosts="127.0.0.1") as running:
         yield running
 
 
@@ -62,3 +65,14 @@ def signals(tmp_path):
     (folder := tmp_path / "signals").mkdir()
     yield (signals := Signals(folder))
     signals.go()  # so that a failed test leaves no slot taken
+
+
+@pytest.fixture
+def service(database, tmp_path):
+    """A migrated database and a blob store, with no process at work on them."""
+    service = Service(Settings(data_dir=tmp_path, database_url=database and database.new_database(), broker_url=None))
+    with pytest.raises(InputError, match="genetempo migrate"):
+        service.database.require_current()
+    service.migrate()
+    yield service
+    service.database.engine.dispose()

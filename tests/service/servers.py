@@ -1,5 +1,6 @@
 """Real servers on spare loopback ports, started and stopped by the tests."""
 
+import copy
 import os
 import shutil
 import socket
@@ -8,6 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 
 import httpx
@@ -15,6 +17,9 @@ import psutil
 import psycopg
 import redis
 
+from genetempo.services import keys
+from genetempo.services.service import Service
+from genetempo.services.settings import Settings
 from tests.needs import lacking
 
 GENETEMPO = str(Path(sys.executable).with_name("genetempo"))
@@ -50,7 +55,9 @@ def program(name):
 
 def clean_environment(**settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GENETEMPO_")}
-    return inherited | {f"GENETEMPO_{name.upper()}": str(value) for name, value in settings.items()}
+    return inherited | {
+        f"GENETEMPO_{name.upper()}": str(value) for name, value in settings.items() if value is not None
+    }
 
 
 class Process:
@@ -121,11 +128,12 @@ class Stack(ExitStack):
         super().__init__()
         self.folder, self.postgres, port = folder, postgres, spare_port()
         self.url = f"http://127.0.0.1:{port}"
-        settings = {"data_dir": folder / "data", "threads": 2} | settings
+        settings = {"data_dir": folder / "data", "threads": 2, "database_url": None} | settings
         self.http = self.enter_context(httpx.Client(base_url=self.url, timeout=150, trust_env=False))
         try:
             if postgres:
                 settings |= {"database_url": postgres.new_database(), "broker_url": self._start_redis()}
+            self.settings = Settings(**settings)
             self.environment = clean_environment(**settings) | ({"PYTHONPATH": str(PLUGINS)} if plugins else {})
             if postgres:
                 subprocess.run([GENETEMPO, "migrate"], env=self.environment, check=True)
@@ -137,7 +145,8 @@ class Stack(ExitStack):
             raise
 
     def _start(self, command, **options):
-        process = Process(command, cwd=self.folder, **options)
+        log = self.enter_context((self.folder / "log").open("ab"))
+        process = Process(command, cwd=self.folder, stderr=log, **options)
         self.callback(process.kill)
         return process
 
@@ -150,6 +159,25 @@ class Stack(ExitStack):
 
     def wait_until_ready(self):
         until(lambda: self.http.get("/readyz").is_success)
+
+    @cached_property
+    def service(self):
+        """For doing what an operator does."""
+        service = Service(self.settings)
+        self.callback(service.database.engine.dispose)
+        return service
+
+    def as_project(self, project, **key):
+        """The same service, called with a new key."""
+        view = copy.copy(self)
+        row, view.key = keys.create(self.service, project, **key)
+        headers = {"authorization": f"Bearer {view.key}"}
+        view.http = self.enter_context(httpx.Client(base_url=self.url, timeout=150, trust_env=False, headers=headers))
+        view.key_id = row.id
+        return view
+
+    def command(self, *words):
+        return subprocess.run([GENETEMPO, *map(str, words)], env=self.environment, capture_output=True, text=True)
 
     def post_files(self, kind, *files, options=None, **companions):
         """Each file is a path, or a name and its content."""
@@ -165,7 +193,9 @@ class Stack(ExitStack):
         return response.json()
 
     def post_job(self, algorithm, inputs=None, **params):
-        return self.http.post("/v1/jobs", json={"algorithm": algorithm, "inputs": inputs or {}, "params": params})
+        """It runs, even if the same has run before."""
+        body = {"algorithm": algorithm, "inputs": inputs or {}, "params": params, "reuse": False}
+        return self.http.post("/v1/jobs", json=body)
 
     def submit(self, algorithm, inputs=None, **params):
         response = self.post_job(algorithm, inputs, **params)

@@ -58,7 +58,7 @@ def test_a_format_must_fit_the_kind(stack):
 
 
 def test_a_bad_file_is_refused_by_name_and_line_and_leaves_nothing(stack):
-    before = sorted(stack.folder.glob("data/blobs/sha256/*/*"))
+    before = set(stack.folder.glob("data/blobs/sha256/*/*"))
     bad = ("mine.tsv", b"gene\t0h\t1h\na\t1\t2\nb\t3\t4\nc\t5\toops\nd\t7\t8\n")
     problem = refusal(stack.post_files("expression", bad), 422, "not_a_number")
     assert problem["lines"] == [4]
@@ -67,7 +67,7 @@ def test_a_bad_file_is_refused_by_name_and_line_and_leaves_nothing(stack):
     refusal(stack.post_files("matrix", TINY), 422, "invalid_request")
     refusal(stack.post_files("expression", TINY, options="{"), 422, "invalid_option")
     refusal(stack.post_files("expression", TINY, options='{"limits": {}}'), 422, "invalid_option")
-    assert sorted(stack.folder.glob("data/blobs/sha256/*/*")) == before
+    assert set(stack.folder.glob("data/blobs/sha256/*/*")) <= before
 
 
 def test_odd_ids_and_names_are_stored_as_text(stack):
@@ -75,9 +75,8 @@ def test_odd_ids_and_names_are_stored_as_text(stack):
     table = "module\tgene\n" + "".join(f"m\t{gene}\n" for gene in genes)
     dataset = stack.upload("modules", ('../../"é".tsv', table.encode()))
     assert [row["gene"] for row in stack.rows(dataset["id"])["items"]] == genes
-    assert [item["id"] for item in stack.http.get("/v1/datasets", params={"gene": genes[2]}).json()["items"]] == [
-        dataset["id"]
-    ]
+    found = stack.http.get("/v1/search", params={"gene": genes[2]}).json()["items"]
+    assert [match["dataset_id"] for match in found] == [dataset["id"]]
     assert stack.http.get(f"/v1/datasets/{dataset['id']}/content").headers["content-disposition"].isascii()
 
 
@@ -89,7 +88,7 @@ def test_odd_ids_and_names_are_stored_as_text(stack):
         ("/v1/jobs", {"origin": "https://evil.example"}, 403, "cross_site"),
         ("/v1/jobs", {"origin": "null"}, 403, "cross_site"),
         ("/v1/jobs/a%00", {}, 400, "bad_request"),
-        ("/v1/datasets?gene=%00", {}, 400, "bad_request"),
+        ("/v1/search?gene=%00", {}, 400, "bad_request"),
         ("/v1/jobs/job_0?wait=5", {}, 404, "not_found"),
         ("/v1/jobs?limit=0", {}, 422, "invalid_request"),
         ("/v1/jobs?status=failed", {}, 422, "invalid_request"),

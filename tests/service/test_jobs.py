@@ -51,12 +51,15 @@ def test_outputs_feed_the_next_job_and_can_be_found_by_gene_and_term(stack):
     scored = stack.run("score_modules", {"modules": found["modules"], "truth": simulated["truth"]})
     assert stack.rows(scored["outputs"]["scores"])["items"][0]["cell_f1"] > 0.7
 
-    def listed(**query):
-        return [item["id"] for item in stack.http.get("/v1/datasets", params=query).json()["items"]]
+    def search(**query):
+        return stack.http.get("/v1/search", params=query).json()["items"]
 
-    assert found["modules"] in listed(gene=stack.rows(found["modules"])["items"][0]["gene"])
-    assert found["enrichment"] in listed(term="planted_1")
-    assert listed(term="random_1") == listed(gene="no such gene") == []
+    member, summary = stack.rows(found["modules"])["items"][0], stack.rows(found["module_summary"])["items"][0]
+    match = search(gene=member["gene"].swapcase())[0]
+    assert (match["dataset_id"], match["algorithm"], match["summary"]) == (found["modules"], "ectdisa", summary)
+    assert match | member == match
+    assert search(term="planted_1")[0]["dataset_id"] == found["enrichment"]
+    assert search(term="random_1") == search(gene="no such gene") == search(term="%") == []
 
 
 @pytest.mark.parametrize(

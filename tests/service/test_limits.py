@@ -1,4 +1,4 @@
-"""A service with tight limits and a key, in both modes."""
+"""A service with tight limits, in both modes."""
 
 import gzip
 
@@ -7,14 +7,11 @@ import pytest
 from tests.service.servers import Stack, is_alive
 from tests.service.test_jobs import TINY, refusal
 
-KEY = "a-key-for-this-test-only"
-
 
 @pytest.fixture(scope="module")
 def strict(database, tmp_path_factory):
     limits = {"max_job_seconds": 8, "max_memory_bytes": 900_000_000, "max_bytes": 20_000, "max_unpacked_bytes": 100_000}
-    with Stack(tmp_path_factory.mktemp("strict"), database, api_key=KEY, threads=1, **limits) as running:
-        running.http.headers["authorization"] = f"Bearer {KEY}"
+    with Stack(tmp_path_factory.mktemp("strict"), database, threads=1, **limits) as running:
         yield running
 
 
@@ -39,13 +36,18 @@ def test_large_bodies_are_refused(strict):
     assert strict.upload("expression", TINY)["shape"] == [2, 2]
 
 
-@pytest.mark.parametrize("authorization", ["", "Bearer wrong", f"Basic {KEY}"])
-def test_every_route_but_health_and_docs_needs_the_key(strict, authorization):
-    for path, methods in strict.http.get("/openapi.json").json()["paths"].items():
-        for method in methods:
-            response = strict.http.request(method, path, headers={"authorization": authorization})
-            assert response.status_code == (200 if path in ("/healthz", "/readyz") else 401), (method, path)
+def test_an_estimate_says_whether_a_job_fits_and_runs_nothing(strict):
+    before = strict.http.get("/v1/jobs").json()
+
+    def estimate(**params):
+        return strict.http.post("/v1/estimates", json={"algorithm": "simulate_modules", "params": params})
+
+    small, large = estimate().json(), estimate(n_genes=1_000_000, n_times=2000).json()
+    assert (small["fits"], small["reason"], large["fits"]) == (True, None, False)
+    assert small["memory_bytes"] < 900_000_000 < large["memory_bytes"]
+    refusal(estimate(n_genes=0), 422, "invalid_parameter")
+    assert strict.http.get("/v1/jobs").json() == before
 
 
-def test_with_a_key_any_host_name_will_do(strict):
-    assert strict.http.get("/v1/jobs", headers={"host": "genetempo.lab.example"}).is_success
+def test_a_job_that_would_take_too_long_is_refused_at_submission(strict):
+    refusal(strict.post_job("forecast", seconds=1000), 422, "time_limit")

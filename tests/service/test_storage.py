@@ -1,25 +1,22 @@
+import os
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import func, select, text
 
-from genetempo import InputError
-from genetempo.services import jobs, queue
+from genetempo import InputError, Modules
+from genetempo.services import datasets, jobs, projects, queue, records, storage
 from genetempo.services.blobs import BlobStore
-from genetempo.services.models import Base
+from genetempo.services.models import Base, Job, Member
 from genetempo.services.service import Service
-from genetempo.services.settings import Settings
+from genetempo.services.stored import load, store
 from genetempo.services.tasks import Failure
+from genetempo.services.turns import Turns
+from tests.builders import sets_of
+from tests.service.rows import submit
 
-
-@pytest.fixture
-def service(database, tmp_path):
-    service = Service(Settings(data_dir=tmp_path, database_url=database and database.new_database(), broker_url=None))
-    with pytest.raises(InputError, match="genetempo migrate"):
-        service.database.require_current()
-    service.migrate()
-    yield service
-    service.database.engine.dispose()
+MODULES = Modules.from_pairs(sets_of({"m": ["a", "b"]}).to_frame())
 
 
 def test_the_migrations_build_the_models(service):
@@ -43,25 +40,25 @@ def test_a_worker_with_a_store_of_its_own_is_refused(service, tmp_path):
 
 
 def test_only_the_latest_attempt_can_write(service):
-    job = jobs.submit(service, "simulate_modules", {}, {})
-    first = queue.claim(service).lease
+    job = submit(service)
+    first = queue.claim(service, Turns()).lease
     queue.reap(service)
-    assert queue.claim(service) is None
+    assert queue.claim(service, Turns()) is None
     queue.reap(service, everything=True)
-    second = queue.claim(service).lease
+    second = queue.claim(service, Turns()).lease
     assert (queue.renew(service, first), queue.renew(service, second)) == (False, True)
     assert not queue.finish(service, first, Failure(code="first", message=""), 0)
     assert queue.finish(service, second, Failure(code="second", message=""), 0)
     assert not queue.finish(service, second, Failure(code="again", message=""), 0)
-    assert jobs.get(service, job.id).error["code"] == "second"
+    assert records.get(service, Job, "default", job.id).error["code"] == "second"
 
 
 def test_a_cancelled_units_worker_cannot_touch_the_next_job(service):
-    cancelled = jobs.submit(service, "simulate_modules", {}, {})
-    stale = queue.claim(service).lease
-    jobs.cancel(service, cancelled.id)
-    jobs.submit(service, "simulate_modules", {}, {})
-    assert queue.claim(service) is not None
+    cancelled = submit(service)
+    stale = queue.claim(service, Turns()).lease
+    jobs.cancel(service, "default", cancelled.id)
+    submit(service)
+    assert queue.claim(service, Turns()) is not None
     assert not queue.renew(service, stale)
 
 
@@ -80,3 +77,51 @@ def test_a_store_that_is_no_folder_keeps_and_discards_blobs():
     assert blobs.open(kept).read() == b"data"
     with pytest.raises(FileNotFoundError):
         blobs.open(shard, "job")
+
+
+def keep(service, project="default", stored=None):
+    """Add `MODULES` as an upload."""
+    original = service.blobs.build(lambda file: file.write(b"original"))._asdict()
+    upload = {"files": [original | {"role": "file", "name": "m.tsv"}], "options": {}}
+    return datasets.create(service, project, stored or store(service.blobs, MODULES), upload, records.Labels(), None)
+
+
+def test_a_blob_is_freed_with_its_last_data_set_in_any_project(service, tmp_path):
+    def sweep():
+        storage.free_unused(service)
+        with service.database.read() as session:
+            return len(list(tmp_path.glob("blobs/sha256/*/*"))), session.scalar(
+                select(func.count()).select_from(Member)
+            )
+
+    first, second = keep(service), keep(service, "operator")
+    assert [usage.stored_bytes for usage in projects.usage(service)] == [first.size_bytes + 8] * 2
+    datasets.remove(service, "default", first.id)
+    assert sweep() == (2, 2)
+    assert load(service.blobs, second.digest).to_dict() == {"m": ["a", "b"]}
+    datasets.remove(service, "operator", second.id)
+    assert sweep() == (0, 0)
+    assert [usage.stored_bytes for usage in projects.usage(service)] == [0, 0]
+
+
+def test_a_blob_that_was_freed_before_its_commit_is_not_committed(service):
+    first, written_again = keep(service), store(service.blobs, MODULES)
+    datasets.remove(service, "default", first.id)
+    storage.free_unused(service)
+    with pytest.raises(storage.FreedError):
+        keep(service, stored=written_again)
+    assert load(service.blobs, keep(service).digest).ids.to_list() == ["m"]
+
+
+def test_what_dead_processes_left_is_freed_once_it_is_old(service, tmp_path):
+    kept, live = keep(service), submit(service)
+    young, old = (service.blobs.build(lambda file, n=n: file.write(bytes(n))).digest for n in (1, 2))
+    for job_id in (live.id, "job_gone"):
+        service.blobs.build(lambda file: file.write(b"shard"), job_id)
+    (fragment := next(tmp_path.rglob(old)).with_name(f"{old}#1")).touch()
+    for path in (fragment, *(next(tmp_path.rglob(digest)) for digest in (old, kept.digest))):
+        os.utime(path, (0, 0))
+    storage.find_orphans(service)
+    storage.free_unused(service)
+    assert [service.blobs.written_at(digest) is not None for digest in (kept.digest, young, old)] == [True, True, False]
+    assert (service.blobs.jobs_with_shards(), fragment.exists()) == ([live.id], False)

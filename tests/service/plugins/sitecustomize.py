@@ -2,4 +2,6 @@
 
 from genetempo.core.catalogue import CATALOGUE
 
-CATALOGUE.update(dict.fromkeys(("misbehave", "squares", "count_genes"), "trial_algorithms"))
+CATALOGUE.update(
+    dict.fromkeys(("misbehave", "squares", "count_genes", "forecast", "mean_of", "gather"), "trial_algorithms")
+)

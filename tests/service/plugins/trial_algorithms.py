@@ -4,14 +4,14 @@ import os
 import signal
 import time
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numba
 import numpy as np
 import polars as pl
 
 from genetempo import Expression, InputError, Table
-from genetempo.core.algorithm import algorithm
+from genetempo.core.algorithm import Cost, algorithm
 from genetempo.core.journal import note
 from genetempo.core.sharded import Sharded, concatenate
 
@@ -92,3 +92,27 @@ def squares(*, parts: int, folder: str | None = None) -> Sharded[Table]:
 def count_genes(courses: list[Expression]) -> Table:
     """Take a list input."""
     return Table(pl.DataFrame({"genes": [len(course.genes) for course in courses]}))
+
+
+@algorithm(version=1, cost=lambda request: Cost(request.seconds, 0))
+def forecast(*, seconds: float) -> Table:
+    """Claim to take a while."""
+    return Table(pl.DataFrame({"seconds": [seconds]}))
+
+
+class Mean(NamedTuple):
+    mean: Table | None
+
+
+@algorithm(version=1)
+def mean_of(expression: Expression, *, refuse_over: float = 1e9, omit_over: float = 1e9) -> Mean:
+    """The mean of all values, unless it is too high."""
+    if (mean := float(expression.values.mean())) > refuse_over:
+        raise InputError("too_high", "The mean is too high.")
+    return Mean(None if mean > omit_over else Table(pl.DataFrame({"mean": [mean]})))
+
+
+@algorithm(version=1)
+def gather(tables: list[Table], *, names: list[str] | None = None) -> Table:
+    """Stack tables, each under its name."""
+    return Table(pl.concat([table.frame for table in tables]).with_columns(name=pl.Series(names)))

@@ -1,0 +1,88 @@
+"""Who is calling, and whether they may."""
+
+import asyncio
+import ipaddress
+import time
+
+from anyio import to_thread
+from fastapi import Request
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+
+from genetempo.core.errors import InputError
+from genetempo.services import keys, projects
+from genetempo.services.errors import OverLimitError
+from genetempo.services.keys import Caller, Keyring
+from genetempo.services.service import Service
+
+_READING_POSTS = ("/v1/estimates",)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+class Access:
+    def __init__(self, service: Service, *, exposed: bool) -> None:
+        """An `exposed` service can be reached from other machines, so it serves nobody without a key."""
+        self._service, self._exposed = service, exposed
+        self._keyring, self._read_at, self._reading = Keyring({}, None), float("-inf"), asyncio.Lock()
+        self._rates = FixedWindowRateLimiter(MemoryStorage())
+
+    async def admit(self, request: Request) -> Caller | None:
+        """Raises if the request is refused. The pages and health checks are for anyone: they get None."""
+        host, path = request.headers.get("host", ""), request.scope["path"]
+        # Without keys, these two checks are all that keeps a web page from using its visitor's service.
+        if not self._exposed and not is_loopback(_without_port(host)) and (await self._fresh_keyring()).keyless:
+            raise InputError("foreign_host", "Without API keys, the service answers only as localhost.")
+        if (origin := request.headers.get("origin")) is not None and origin.partition("://")[2] != host:
+            raise InputError("cross_site", "Pages of other sites may not call this service.")
+        if not path.startswith(("/v1", "/metrics")):
+            return None
+        if (caller := await self.identify(request)) is None:
+            message = "Send a valid API key as the header Authorization: Bearer KEY. genetempo keys create makes one."
+            raise InputError("unauthorized", message)
+        self._count(caller)
+        if not caller.writes and request.method not in ("GET", "HEAD") and path not in _READING_POSTS:
+            raise InputError("read_only", "This key may only read.")
+        if path.startswith("/metrics") and caller.key_id and caller.project != projects.OPERATOR:
+            raise InputError("operator_only", f"The metrics cover all projects. Use a key of {projects.OPERATOR}.")
+        return caller
+
+    def admits_nobody(self) -> bool:
+        keyring = keys.keyring(self._service)
+        return not keyring.callers and (self._exposed or not keyring.keyless)
+
+    async def identify(self, request: Request) -> Caller | None:
+        keyring = await self._fresh_keyring()
+        if keyring.keyless and not self._exposed:
+            return keyring.keyless
+        scheme, _, key = request.headers.get("authorization", "").partition(" ")
+        return keyring.holder_of(key.strip()) if scheme.lower() == "bearer" else None
+
+    async def _fresh_keyring(self) -> Keyring:
+        asked = time.monotonic()
+        if asked - self._read_at > keys.FRESH_SECONDS:
+            async with self._reading:
+                if asked - self._read_at > keys.FRESH_SECONDS:
+                    started = time.monotonic()
+                    self._keyring, self._read_at = await to_thread.run_sync(keys.keyring, self._service), started
+        return self._keyring
+
+    def _count(self, caller: Caller) -> None:
+        if caller.requests_per_minute is None:
+            return
+        limit = RateLimitItemPerMinute(caller.requests_per_minute)
+        if not self._rates.hit(limit, caller.project):
+            message = f"This project may make {limit.amount:,} requests a minute. To follow a job, use wait or events."
+            raise OverLimitError(
+                "rate_limit", message, self._rates.get_window_stats(limit, caller.project).reset_time - time.time()
+            )
+
+
+def _without_port(host: str) -> str:
+    return (host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]).lower()

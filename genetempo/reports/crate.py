@@ -1,0 +1,144 @@
+"""A job or a study as one zip: an RO-Crate 1.2 with its data, parameters, versions, checksums, methods and report."""
+
+import io
+import json
+import os
+import shutil
+import zipfile
+from datetime import UTC, datetime
+from pathlib import Path, PureWindowsPath
+from typing import IO, Any
+from urllib.parse import quote
+
+from pathvalidate import sanitize_filename
+from pydantic import BaseModel
+
+from genetempo.core.formats import write
+from genetempo.core.kinds import items_of
+from genetempo.core.kinds.archive import scratch_file, sha256, unpack
+from genetempo.reports.dossier import Dossier, Entry, Opener, readable_files
+from genetempo.reports.methods import methods_paragraphs, references
+
+METADATA, JOBS = "ro-crate-metadata.json", "jobs.json"
+_STANDARD = "https://w3id.org/ro/crate/1.2"
+_MEDIA_TYPES = {
+    ".tsv": "text/tab-separated-values",
+    ".json": "application/json",
+    ".txt": "text/plain",
+    ".html": "text/html",
+}
+
+
+class Jobs(BaseModel):
+    """What `genetempo rerun` goes by."""
+
+    jobs: list[Entry]
+    files: dict[str, str]
+    """Where in the crate each data set is, by its digest."""
+
+
+def write_crate(dossier: Dossier, open_file: Opener, target: Path) -> None:
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        _Crate(dossier, open_file, archive).write()
+
+
+def file_id(path: str) -> str:
+    return quote(path)
+
+
+def safe_name(text: str) -> str:
+    """A name that every file system takes."""
+    return str(sanitize_filename(text, replacement_text="_", max_len=150)).lstrip(".") or "_"
+
+
+class _Crate:
+    def __init__(self, dossier: Dossier, open_file: Opener, archive: zipfile.ZipFile) -> None:
+        self._dossier, self._open, self._archive = dossier, open_file, archive
+        self._files: dict[str, dict[str, Any]] = {}
+        self._paths: dict[str, str] = {}
+        self._context: dict[str, dict[str, Any]] = {}
+
+    def write(self) -> None:
+        dossier, records = self._dossier, [entry.provenance for entry in self._dossier.entries]
+        actions = [self._add_job(number, entry) for number, entry in enumerate(dossier.entries, 1)]
+        methods, cited = methods_paragraphs(records), references(records)
+        self._add_text("methods.txt", "\n\n".join([*methods, *cited]) + "\n")
+        self._add_text(JOBS, Jobs(jobs=dossier.entries, files=self._paths).model_dump_json(indent=2))
+        self._add_text("report.html", dossier.report(self._open))
+        root = {
+            "@id": "./",
+            "@type": "Dataset",
+            "name": dossier.title or f"genetempo {records[0].algorithm}",
+            "description": " ".join([*dossier.problems, *methods]),
+            "datePublished": datetime.now(UTC).isoformat(timespec="seconds"),
+            "license": self._describe("#licence", "CreativeWork", name="None is stated. Ask the data's owner."),
+            "hasPart": [{"@id": file["@id"]} for file in self._files.values()],
+            "mentions": actions,
+            "citation": [
+                self._describe(f"#paper-{n}", "ScholarlyArticle", name=text) for n, text in enumerate(cited, 1)
+            ],
+        } | ({"identifier": dossier.identifier} if dossier.identifier else {})
+        itself = {"@id": METADATA, "@type": "CreativeWork", "conformsTo": {"@id": _STANDARD}, "about": {"@id": "./"}}
+        graph = [itself, root, *self._files.values(), *self._context.values()]
+        self._archive.writestr(METADATA, json.dumps({"@context": f"{_STANDARD}/context", "@graph": graph}, indent=2))
+
+    def _add_job(self, number: int, entry: Entry) -> dict[str, str]:
+        record, folder = entry.provenance, f"{number:02}-{safe_name(entry.name)}/" if entry.name else ""
+        used = [
+            self._add_input(f"{folder}inputs/{name}{f'-{place}' if isinstance(given, list) else ''}", digest)
+            for name, given in record.inputs.items()
+            for place, digest in enumerate(items_of(given), 1)
+        ]
+        used += [
+            self._describe(f"#job-{number}-{name}", "PropertyValue", name=name, value=json.dumps(value))
+            for name, value in record.params.items()
+        ]
+        made = []
+        for name, digest in record.outputs.items():
+            with self._open(digest) as file:
+                made.append(self._add_file(path := f"{folder}outputs/{name}.gt", file))
+                data = unpack(file)
+            self._paths.setdefault(digest, path)
+            for path, table in readable_files(f"{folder}outputs/{name}", data).items():
+                with scratch_file() as file:
+                    write(table, file, "tsv")
+                    made.append(self._add_file(path, file))
+        made.append(self._add_text(f"{folder}provenance.json", record.model_dump_json(indent=2)))
+        programs = {
+            name: self._describe(f"#{name}-{version}", "SoftwareApplication", name=name, version=version)
+            for name, version in record.versions.items()
+        }
+        own = programs.pop("genetempo")
+        self._context[own["@id"]]["softwareRequirements"] = list(programs.values())
+        name = f"{entry.name or 'Job'}: {record.algorithm}, version {record.algorithm_version}"
+        return self._describe(f"#job-{number}", "CreateAction", name=name, instrument=own, object=used, result=made)
+
+    def _add_input(self, stem: str, digest: str) -> dict[str, str]:
+        if digest not in self._dossier.kinds:
+            return self._describe(f"#{digest}", "CreativeWork", name="An input that has been deleted", sha256=digest)
+        if digest not in self._paths:
+            with self._open(digest) as file:
+                self._add_file(self._paths.setdefault(digest, f"{stem}.gt"), file)
+            sources = []
+            for place, (original, name) in enumerate(self._dossier.originals.get(digest, {}).items(), 1):
+                with self._open(original) as file:
+                    sources.append(self._add_file(f"{stem}/{place}-{safe_name(PureWindowsPath(name).name)}", file))
+            if sources:
+                self._files[f"{stem}.gt"]["isBasedOn"] = sources
+        return {"@id": self._files[self._paths[digest]]["@id"]}
+
+    def _add_text(self, path: str, text: str) -> dict[str, str]:
+        return self._add_file(path, io.BytesIO(text.encode()))
+
+    def _add_file(self, path: str, file: IO[bytes]) -> dict[str, str]:
+        size, checksum = file.seek(0, os.SEEK_END), sha256(file)
+        with self._archive.open(path, "w", force_zip64=size > 1 << 30) as entry:
+            shutil.copyfileobj(file, entry, 1 << 20)
+        form = _MEDIA_TYPES.get(Path(path).suffix, "application/octet-stream")
+        facts = {"name": path.rpartition("/")[2], "contentSize": str(size), "encodingFormat": form, "sha256": checksum}
+        self._files[path] = {"@id": file_id(path), "@type": "File"} | facts
+        return {"@id": file_id(path)}
+
+    def _describe(self, entity: str, type_name: str, **facts: Any) -> dict[str, str]:
+        self._context[entity] = {"@id": entity, "@type": type_name} | facts
+        return {"@id": entity}

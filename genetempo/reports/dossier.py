@@ -1,0 +1,80 @@
+"""Finished work, by the digests of its data: what a report or a crate is made from."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import IO, Any
+
+from pydantic import BaseModel
+
+from genetempo.core.kinds import Expression, Kind, SampleSheet, each_input, items_of
+from genetempo.core.kinds.archive import pack, scratch_file, unpack
+from genetempo.core.result import Provenance, Result
+from genetempo.reports.report import report_html
+from genetempo.reports.section import Section
+
+Opener = Callable[[str], IO[bytes]]
+"""Opens the file that has a digest."""
+
+
+class Entry(BaseModel):
+    """One job."""
+
+    name: str = ""
+    requested: dict[str, Any]
+    """Its parameters as they were given. The provenance has what was chosen for those left open."""
+    provenance: Provenance
+
+
+class Dossier(BaseModel):
+    title: str | None = None
+    identifier: str | None = None
+    entries: list[Entry]
+    problems: list[str] = []
+    kinds: dict[str, str]
+    """By digest, the kind of each data set that is still there."""
+    originals: dict[str, dict[str, str]] = {}
+    """By an upload's digest, the name of each file that it was read from, by the file's digest."""
+
+    def report(self, open_file: Opener) -> str:
+        return report_html(self._sections(open_file), title=self.title, problems=self.problems)
+
+    def _sections(self, open_file: Opener) -> Iterator[Section]:
+        def load(digest: str) -> Kind:
+            with open_file(digest) as file:
+                return unpack(file)
+
+        for entry in self.entries:
+            drawn = {
+                name: given
+                for name, given in entry.provenance.inputs.items()
+                if all(self.kinds.get(digest) == Expression.kind for digest in items_of(given))
+            }
+            yield Section(
+                entry.provenance, each_input(drawn, load), each_input(entry.provenance.outputs, load), entry.name
+            )
+
+
+def dossier_of(results: Mapping[str, tuple[Result, Mapping[str, Any]]], **facts: Any) -> tuple[Dossier, Opener]:
+    """For results in memory, each with the parameters that were asked for."""
+    held: dict[str, Kind] = {}
+    for result, _ in results.values():
+        for digests, data in ((result.provenance.inputs, result.inputs), (result.provenance.outputs, result.outputs)):
+            for name, given in digests.items():
+                held.update(zip(items_of(given), items_of(data[name]), strict=True))
+
+    def open_file(digest: str) -> IO[bytes]:
+        pack(held[digest], file := scratch_file())
+        file.seek(0)
+        return file
+
+    entries = [
+        Entry(name=name, requested=result.algorithm.parse(asked).model_dump(mode="json"), provenance=result.provenance)
+        for name, (result, asked) in results.items()
+    ]
+    return Dossier(entries=entries, kinds={digest: data.kind for digest, data in held.items()}, **facts), open_file
+
+
+def readable_files(name: str, data: Kind) -> dict[str, Kind]:
+    """The tables by which people read an output."""
+    return {f"{name}.tsv": data} | (
+        {f"{name}.samples.tsv": SampleSheet.of(data)} if isinstance(data, Expression) else {}
+    )

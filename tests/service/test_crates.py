@@ -1,0 +1,81 @@
+"""A job's RO-Crate, read by the reference library and repeated by `genetempo rerun`."""
+
+import hashlib
+import json
+import zipfile
+
+import pytest
+from rocrate.rocrate import ROCrate
+
+from tests.service.test_jobs import refusal
+
+COURSE = ("../my course?.csv", b"gene,0h,1h,2h,3h\na,10,20,30,11\nb,40,40,90,12\nc,55,20,10,70\n")
+
+
+@pytest.fixture
+def download(stack, tmp_path):
+    def save(job_id):
+        (path := tmp_path / "crate.zip").write_bytes(stack.http.get(f"/v1/jobs/{job_id}/crate").content)
+        return path
+
+    return save
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(path) as old:
+        files = {name: old.read(name) for name in old.namelist()}
+    change(files)
+    with zipfile.ZipFile(path, "w") as new:
+        for item in files.items():
+            new.writestr(*item)
+    return path
+
+
+def test_a_crate_holds_the_job_and_reruns_to_the_same_digests(stack, download, tmp_path):
+    job = stack.run("prepare", {"expression": stack.upload("expression", COURSE)["id"]})
+    path = download(job["id"])
+    with zipfile.ZipFile(path) as archive:
+        archive.extractall(folder := tmp_path / "crate")
+    crate = ROCrate(folder)
+    files = {file["name"]: file for file in crate.data_entities}
+    assert len(crate.data_entities) == sum(path.is_file() for path in folder.rglob("*")) - 1
+    for file in crate.data_entities:
+        assert hashlib.sha256(file.source.read_bytes()).hexdigest() == file["sha256"]
+    assert files["1-my course_.csv"].source.read_bytes() == COURSE[1]
+    assert "Robinson" in files["methods.txt"].source.read_text()
+    (action,) = crate.get_by_type("CreateAction")
+    assert action["instrument"]["name"] == "genetempo"
+    assert {item["name"]: item.get("value") for item in action["object"]}["normalization"] == '"tmm"'
+    assert stack.http.get(f"/v1/datasets/{job['outputs']['expression']}").json()["digest"] in [
+        file["sha256"] for file in action["result"]
+    ]
+    done = stack.command("rerun", path)
+    assert (done.returncode, done.stdout) == (0, "prepare.expression: identical\nprepare.size_factors: identical\n")
+
+
+def test_a_rerun_notices_another_result_a_changed_file_and_a_deleted_input(stack, download):
+    dataset = stack.upload("expression", COURSE)["id"]
+    job = stack.run("prepare", {"expression": dataset})
+
+    def ask_for_something_else(files):
+        old, jobs = hashlib.sha256(files["jobs.json"]).hexdigest(), json.loads(files["jobs.json"])
+        jobs["jobs"][0]["requested"]["pseudocount"] = 5
+        files["jobs.json"] = json.dumps(jobs).encode()
+        new = hashlib.sha256(files["jobs.json"]).hexdigest()
+        files["ro-crate-metadata.json"] = files["ro-crate-metadata.json"].replace(old.encode(), new.encode())
+
+    done = stack.command("rerun", rewritten(download(job["id"]), ask_for_something_else))
+    assert (done.returncode, done.stdout) == (1, "prepare.expression: differs\nprepare.size_factors: identical\n")
+    done = stack.command(
+        "rerun", rewritten(download(job["id"]), lambda files: files.update({"outputs/expression.tsv": b"x"}))
+    )
+    assert (done.returncode, "outputs/expression.tsv has been changed" in done.stderr) == (2, True)
+    stack.http.delete(f"/v1/datasets/{dataset}")
+    assert "had been deleted" in stack.command("rerun", download(job["id"])).stderr
+    assert stack.http.get(f"/v1/jobs/{job['id']}/report").text.startswith("<!")
+
+
+def test_a_job_without_a_result_has_neither_crate_nor_report(stack, signals):
+    job_id = stack.job(stack.submit("misbehave", how="refuse", folder=signals.folder), wait=60)["id"]
+    for part in ("crate", "report"):
+        refusal(stack.http.get(f"/v1/jobs/{job_id}/{part}"), 409, "no_result")

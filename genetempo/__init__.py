@@ -1,4 +1,4 @@
-"""Temporal modules from time-course gene expression.
+"""Modules, networks and regulators from time-course gene expression.
 
     course = genetempo.read("counts.tsv", kind="expression", samples="sheet.csv")
     result = genetempo.ectdisa(course, genetempo.read("go.gmt", kind="gene_sets"))
@@ -17,6 +17,7 @@ _HOMES = {
     "write": "genetempo.core.formats",
     "InputError": "genetempo.core.errors",
     "Result": "genetempo.core.result",
+    **dict.fromkeys(("pipeline", "Study"), "genetempo.core.pipelines.study"),
     **dict.fromkeys(
         ("Expression", "GeneSets", "Modules", "Network", "Ontology", "SampleSheet", "Table"), "genetempo.core.kinds"
     ),

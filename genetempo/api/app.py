@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 from starlette.types import ASGIApp
 
 import genetempo
-from genetempo.api import catalogue, datasets, health, jobs, pipelines, problems, project, webhooks
+from genetempo.api import catalogue, datasets, health, jobs, pipelines, problems, project, web, webhooks
 from genetempo.api.access import is_loopback
 from genetempo.api.context import Running
 from genetempo.api.guard import MAX_JSON_BYTES, Guard
@@ -46,6 +46,7 @@ def create_app(running: Running) -> ASGIApp:
         version=genetempo.__version__,
         summary="Upload time-course data sets, run jobs on them, and download the results.",
         lifespan=lifespan,
+        docs_url=None,  # its viewer comes from another site
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -60,6 +61,7 @@ def create_app(running: Running) -> ASGIApp:
     for routes in (jobs, datasets, pipelines, catalogue, project, webhooks, health):
         app.include_router(routes.router, max_body_size=MAX_JSON_BYTES, **keyed)
     app.include_router(health.checks)
+    app.include_router(web.router)
     return Observer(app, running.metrics)
 
 

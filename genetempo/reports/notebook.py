@@ -3,14 +3,18 @@
 from html import escape
 
 from genetempo.core.kinds import Kind
+from genetempo.core.pipelines.study import Study
 from genetempo.core.result import Result
 from genetempo.reports.report import kind_html, report_html
 from genetempo.reports.section import Section
 
 
-def notebook_html(shown: Kind | Result) -> str:
+def notebook_html(shown: Kind | Result | Study) -> str:
     if isinstance(shown, Kind):
         page = kind_html(shown)
+    elif isinstance(shown, Study):
+        steps = (Section(step.provenance, step.inputs, step.outputs, name) for name, step in shown.results.items())
+        page = report_html(steps, title=shown.title, problems=shown.problems)
     else:
         page = report_html([Section(shown.provenance, shown.inputs, shown.outputs)])
     return (

@@ -10,6 +10,7 @@ from typing import Any
 from genetempo.core import catalogue
 from genetempo.core.errors import InputError, examples
 from genetempo.core.kinds import Kind, each_input, items_of
+from genetempo.core.kinds.base import notebook_html
 from genetempo.core.pipelines.definition import Definition
 from genetempo.core.pipelines.finished import FinishedSteps
 from genetempo.core.pipelines.graph import Graph, step_error
@@ -41,6 +42,9 @@ class Study:
     @property
     def succeeded(self) -> bool:
         return not any(run.went_wrong for run in self.runs)
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self)
 
     def __repr__(self) -> str:
         done = [f"  [{name!r}]: {', '.join(result.outputs)}" for name, result in self.results.items()]

@@ -67,7 +67,7 @@ def _regressions(scores: np.ndarray, candidates: np.ndarray, transitions: Transi
         inputs=np.ascontiguousarray(by_model.transpose(2, 1, 0)),
         by_model=by_model,
         squares=np.einsum("msu,msu->mu", by_model, by_model) + np.float32(RIDGE),
-        gains=1 / np.repeat([kinetics.gain for kinetics in transitions.kinetics], 2),
+        gains=np.repeat([1 / kinetics.gain for kinetics in transitions.kinetics], 2).astype(np.float32),
         own=own,
         candidates=len(candidates),
         shapes=len(curves),

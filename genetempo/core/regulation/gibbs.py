@@ -119,7 +119,7 @@ def draw_inputs(
             unchanged = held[slot] < 0
             if held[slot] != before and not unchanged:
                 _multiply(data.inputs[held[slot]], model, data.by_model[model], products[slot])
-        _record(data, gene, np.float32(data.gains[model]), present, effects, tally)
+        _record(data, gene, data.gains[model], present, effects, tally)
 
 
 @kernel
@@ -209,7 +209,7 @@ def _weigh(residual: float, least: float, freedom: int, odds: np.ndarray, rows: 
         store(weights, first, weight * power)
         sums = fma(weight, power, sums)
     store(lanes, 0, sums)
-    total = empty = (best / residual) ** (freedom / 2)
+    total = empty = math.pow(best / residual, freedom / 2)
     for lane in range(LANES):
         total += lanes[lane]
     return empty, total

@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
+from genetempo.core.clustering.centroids import Points, kmeans_labels
 from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.enrich import fdr_table
 from genetempo.core.errors import InputError, bad_parameter
@@ -138,7 +139,7 @@ def merlin(
         values, rng = course.values, np.random.default_rng([seed, 0])
         if is_null:  # randomised once: no edge could recur if every run had a null of its own
             values = shuffled(values, rng) if null == "shuffle" else unrelated(values, course.points, rng)
-        modules = _first_partition(values, seed) if partition is None else partition
+        modules = _first_partition(values, rng) if partition is None else partition
         in_file_order = values.take(course.points["column"].arg_sort().to_numpy(), axis=1)
         return in_file_order, starting_point(modules, expected, len(candidates))
 
@@ -172,11 +173,9 @@ def merlin(
     return Sharded(range(runs + min(null_runs, runs)), run, finish, label="learning networks")
 
 
-def _first_partition(values: np.ndarray, seed: int) -> np.ndarray:
-    from sklearn.cluster import KMeans
-
+def _first_partition(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     groups = max(1, min(_MOST_GROUPS, math.isqrt(len(values) // 2)))
-    return KMeans(groups, n_init=1, random_state=seed % 2**32).fit_predict(z_scores(values)).astype(np.int64)
+    return kmeans_labels(Points(z_scores(values)), groups, restarts=1, rng=rng)
 
 
 def _modules(course: Profiles, labels: np.ndarray) -> Modules:

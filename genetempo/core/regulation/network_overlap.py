@@ -141,9 +141,9 @@ def _ranked(edges: pl.DataFrame, true: int, pairs: int) -> tuple[dict[str, float
     precision, recall = hits / np.maximum(called, 1), hits / max(true, 1)
     false_rate = (called - hits) / max(pairs - true, 1)
     areas = {
-        "aupr": np.diff(recall, prepend=0) @ precision if true else np.nan,
+        "aupr": float(np.diff(recall, prepend=0) @ precision) if true else np.nan,
         "aupr_by_chance": _ratio(true, pairs),
-        "auroc": np.trapezoid(np.r_[0, recall], np.r_[0, false_rate]) if 0 < true < pairs else np.nan,
+        "auroc": float(np.trapezoid(np.r_[0, recall], np.r_[0, false_rate])) if 0 < true < pairs else np.nan,
     }
     columns = {"weight": weights, "edges": called.astype(int), "recall": recall, "precision": precision}
     shown = np.unique(np.geomspace(1, len(weights), _CURVE_POINTS).round().astype(int)) - 1

@@ -37,9 +37,9 @@ def network_of(edges, directed=True, nodes=()):
     return Network(pl.DataFrame({"node": names}, {"node": pl.String}), frame.with_columns(directed=directed))
 
 
-def network_from_matrix(effects):
+def network_from_matrix(effects, genes=None):
     """From regulators x targets."""
-    ids = gene_ids(effects.shape[1]).to_list()
+    ids = list(gene_ids(effects.shape[1]) if genes is None else genes)
     return network_of([(ids[j], ids[t], abs(effects[j, t])) for j, t in np.argwhere(effects)], nodes=ids)
 
 
@@ -49,6 +49,11 @@ def pairs(network, passing=False):
 
 def jaccard(a, b):
     return len(a & b) / len(a | b)
+
+
+def aupr(network, truth):
+    """Over all ordered pairs of genes."""
+    return genetempo.network_overlap(network, truth, universe="all").overlap.frame["aupr"].item()
 
 
 def wandering(rng, genes, series, length, memory=0.8):

@@ -3,11 +3,13 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.needs import lacking
 
+_PATIENCE_MS = 60_000
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+HOSTILE = ["<script>f(1)</script>", "=1+1", "<img src=x onerror=alert(1)>", "a\"b'c\\", "__proto__", "constructor"]
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 
 
@@ -16,6 +18,7 @@ def chromium():
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not path:
         lacking("needs Chromium on PATH")
+    expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
@@ -30,7 +33,7 @@ def watched_page(browser, home, viewport=LAPTOP, **options):
         route.abort()
 
     with browser.new_context(viewport=viewport, **options) as context:
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(_PATIENCE_MS)
         context.route(lambda url: not url.startswith((home, "blob:", "data:")), refuse)
         page = context.new_page()
         page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))

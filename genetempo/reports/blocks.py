@@ -10,6 +10,7 @@ from genetempo.core.kinds import Kind, items_of
 
 Spec = dict[str, Any]
 K = TypeVar("K", bound=Kind)
+_HALF_LINE = 60  # characters
 
 
 @dataclass
@@ -35,7 +36,7 @@ class Graph:
     title: str
     caption: str
     nodes: pl.DataFrame
-    """`node`, `group` and `degree`."""
+    """`node` and `group`."""
     edges: pl.DataFrame
     """`source`, `target`, `weight`, `directed`, `sign` and `doubtful`, the strongest first."""
     groups: list[str]
@@ -55,7 +56,9 @@ class Listing:
 
     @property
     def wide(self) -> bool:
-        return sum(column.is_not_null().any() for column in self.rows) > 3
+        shown = [column.drop_nulls().head(50) for column in self.rows if column.is_not_null().any()]
+        longest = [max(map(len, column)) if column.dtype == pl.String else 6 for column in shown]
+        return sum(max(len(column.name), most) + 3 for column, most in zip(shown, longest, strict=True)) > _HALF_LINE
 
 
 @dataclass

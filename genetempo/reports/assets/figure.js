@@ -21,8 +21,8 @@ const LAYOUTS = {
   },
   cells(spec, width, { cells, series }) {
     const step = Math.min(48, (width - (isNarrow(width) ? 100 : 190) - 6 * series) / cells);
-    spec.spec.width = { step: Math.max(1, step) };
-    spec.facet.column.header.labelLimit = Math.max(24, (step * cells) / series);
+    spec.spec.width = { step: Math.max(3, step) };
+    spec.facet.column.header.labelLimit = Math.max(24, (spec.spec.width.step * cells) / series);
   },
 };
 
@@ -44,10 +44,13 @@ function tipText(tips, mark, datum) {
 
 async function drawFigure(host, block, choice, about) {
   const rows = await loadRows(block.rows, choice);
-  const plot = element("div", { class: "plot", role: "img", "aria-label": block.title });
+  const plot = element("div", { class: "plot" });
   const forPrint = () => chartView(block, rows, PRINT_WIDTHS[block.wide ? "wide" : "half"], { renderer: "none" }).toSVG();
   const tooltip = (_, event, item, datum) => showTip(event, tipText(block.tips, item?.mark.marktype, datum));
   const width = Math.min(host.clientWidth, block.wide ? Infinity : 520);
   await chartView(block, rows, width, { renderer: "svg", tooltip }).initialize(plot).runAsync();
+  fill(plot, { role: "img", "aria-label": block.title }, []); // after Vega, which sets its own
+  // A figure that is a little too wide shrinks. One that would become illegible scrolls.
+  plot.classList.toggle("scrolls", plot.firstChild.width.baseVal.value > 1.25 * width);
   host.replaceChildren(figureFrame(block, forPrint, plot, about));
 }

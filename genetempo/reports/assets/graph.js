@@ -38,12 +38,16 @@ const GRAPH_STYLE = [
   { selector: "node.found", style: { label: "data(node)" } },
 ];
 
-/** How many edges to offer, and how many to show at first: as many as stay legible. */
+/** How many edges to offer, and how many to show at first: the significant ones, as far as they stay legible. */
 function edgeCounts(edges, narrow) {
-  const counts = [...new Set([25, 50, 100, 150, 300, 600].map((count) => Math.min(count, edges.length)))];
-  const nodesOf = (count) => new Set(edges.slice(0, count).flatMap((edge) => [edge.source, edge.target])).size;
-  const legible = counts.filter((count) => count <= (narrow ? 50 : 300) && nodesOf(count) <= (narrow ? 45 : 125));
-  return [counts, legible.at(-1) ?? counts[0]];
+  const trusted = edges.filter((edge) => !edge.doubtful).length || edges.length;
+  const steps = [25, 50, 75, 100, 150, 200, 300, 600, trusted].map((count) => Math.min(count, edges.length));
+  const counts = [...new Set(steps)].sort((a, b) => a - b);
+  function isLegible(count) {
+    const nodes = new Set(edges.slice(0, count).flatMap((edge) => [edge.source, edge.target])).size;
+    return count <= Math.min(trusted, 3 * nodes) && nodes <= (narrow ? 45 : 110);
+  }
+  return [counts, counts.findLast(isLegible) ?? counts[0]];
 }
 
 async function drawGraph(host, block) {
@@ -96,7 +100,7 @@ async function drawGraph(host, block) {
     "div",
     { class: "bar controls" },
     select,
-    element("input", { type: "search", size: 14, placeholder: "Find a node", "aria-label": "Find a node", oninput: find }),
+    element("input", { type: "search", placeholder: "Find a node", "aria-label": "Find a node", oninput: find }),
     smallButton("+", "Zoom in", () => zoom(cy.zoom() * 1.4)),
     smallButton("−", "Zoom out", () => zoom(cy.zoom() / 1.4)),
     smallButton("Fit", "Fit the network", fit),
@@ -107,7 +111,7 @@ async function drawGraph(host, block) {
   const cy = graphs.cytoscape({ container: canvas, style: GRAPH_STYLE, userZoomingEnabled: false, autounselectify: true });
   const describe = (item) =>
     item.isNode()
-      ? [item.data("node"), item.data("group"), `Edges: ${formatValue(item.data("degree"))}`].filter(Boolean).join("\n")
+      ? [item.data("node"), item.data("group")].filter(Boolean).join("\n")
       : `${item.source().data("node")} ${item.data("directed") ? "→" : "–"} ${item.target().data("node")}\n` +
         `Weight: ${formatValue(item.data("weight"))}`;
   cy.on("tap", ({ target }) => pickOut(target.isNode?.() ? target : null));

@@ -18,13 +18,17 @@ function edgeLook({ sign, directed, doubtful }) {
 
 /** The nodes that `edges` join, and those edges, with their looks and places. d3's forces repeat exactly. */
 function arrange(allNodes, edges, groups, aspect) {
-  const joined = new Set(edges.flatMap((edge) => [edge.source, edge.target]));
-  const chosen = allNodes.filter((node) => joined.has(node.node)).sort((a, b) => b.degree - a.degree);
+  const degrees = new Map();
+  for (const end of edges.flatMap((edge) => [edge.source, edge.target])) degrees.set(end, (degrees.get(end) ?? 0) + 1);
+  const chosen = allNodes
+    .map((node) => ({ ...node, degree: degrees.get(node.node) }))
+    .filter((node) => node.degree)
+    .sort((a, b) => b.degree - a.degree);
   const nodes = chosen.map((node, place) => ({
     ...node,
     ...groupLook(groups, node.group),
     id: `n${place}`,
-    size: 10 + 16 * Math.sqrt(node.degree / (chosen[0].degree || 1)),
+    size: 8 + 18 * Math.sqrt(node.degree / Math.max(10, chosen[0].degree)),
     label: place < MOST_LABELS ? node.node.slice(0, 24) : "",
   }));
   const ids = new Map(nodes.map((node) => [node.node, node.id]));
@@ -37,11 +41,12 @@ function arrange(allNodes, edges, groups, aspect) {
     target: ids.get(edge.target),
     width: 1 + 1.6 * ((weights[place] - least) / (most - least) || 0),
   }));
-  const room = (node) => Math.max(node.size / 2 + 9, Math.min(34, 8 + 3.1 * node.label.length));
+  const room = (node) => Math.max(node.size / 2 + 9, Math.min(38, 9 + 3.1 * node.label.length));
+  const spread = Math.sqrt(Math.max(1, links.length / nodes.length)); // dense parts need more room
   graphs
     .forceSimulation(nodes)
-    .force("link", graphs.forceLink(structuredClone(links)).id((node) => node.id).distance(52))
-    .force("charge", graphs.forceManyBody().strength(-130))
+    .force("link", graphs.forceLink(structuredClone(links)).id((node) => node.id).distance(52 * spread))
+    .force("charge", graphs.forceManyBody().strength(-130 * spread ** 2))
     .force("collide", graphs.forceCollide(room).iterations(2))
     .force("x", graphs.forceX().strength(0.085 / aspect))
     .force("y", graphs.forceY().strength(0.085 * aspect))

@@ -24,13 +24,11 @@ def chart_blocks(table: Table, budget: int) -> list[Block]:
 
 def _block(frame: pl.DataFrame, chart: Chart, most: int) -> Block | None:
     rows = _columns(frame, chart)
-    possible = len(rows)
-    rows = rows.filter(_drawable(rows, chart))
-    if rows.is_empty():
-        return None
     remarks = [chart.get("caption", "")]
-    if len(rows) < possible and (chart.get("x_log") or chart.get("y_log")):
-        remarks.append("Zeros and missing values are left out.")
+    if any(chart.get(f"{axis}_log") and (rows[axis] <= 0).any() for axis in "xy"):
+        remarks.append("A logarithmic axis leaves out values of zero or less.")
+    if (rows := rows.filter(_drawable(rows, chart))).is_empty():
+        return None
     choices = rows["per"].cast(pl.String).unique(maintain_order=True).head(_MOST_CHOICES) if "per" in chart else None
     if choices is None:
         groups = [rows]

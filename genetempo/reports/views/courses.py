@@ -15,7 +15,12 @@ from genetempo.reports.views.encoding import DIVERGING, category, number, time_t
 MOST_SERIES = 12
 Z_TITLE = "Expression (z-score)"
 COURSE_TIPS = {"label": "", "series": "Series", "time": "Time", "value": "Value"}
-TIME_AXIS = number("time", None, scale={"zero": False, "nice": False}, axis={"tickCount": 4, "format": "~f"})
+TIME_AXIS = number(
+    "time",
+    None,
+    scale={"zero": False, "nice": False},
+    axis={"tickCount": {"expr": "child_width / 50 + 1"}, "format": "~f"},
+)
 
 
 def on_log_scale(expression: Expression) -> Expression | None:

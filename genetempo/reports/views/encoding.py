@@ -12,7 +12,7 @@ _DISTINCT_COLOURS = 8
 
 
 def number(field: str, title: str | list[str] | None, *, log: bool = False, **more: Any) -> Spec:
-    scale = {"type": "log"} if log else {"zero": False}
+    scale = {"type": "log", "nice": False, "padding": 8} if log else {"zero": False}
     return {"field": field, "type": "quantitative", "title": title, "scale": scale} | more
 
 

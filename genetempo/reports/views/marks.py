@@ -70,7 +70,7 @@ def _colour(chart: Chart, rows: pl.DataFrame) -> Spec:
         scale = {"domain": [True, False], "range": [BLUE, GREY]}
         return category("color", title, scale=scale, legend={"labelExpr": "datum.value ? 'yes' : 'no'"})
     if not values.dtype.is_numeric():
-        return category_colour(values, title)
+        return category_colour(values, title) | ({} if "color" in chart else {"sort": None})
     ramp = {"scheme": {"name": "viridis", "extent": [0, 0.92]}}
     if values.n_unique() <= _FEW_VALUES or chart["mark"] == "line":
         return {"field": "color", "type": "ordinal", "title": title, "scale": ramp}
@@ -81,6 +81,8 @@ def _error_bars(rows: pl.DataFrame, encoding: Spec) -> list[Spec]:
     if "y_error" not in rows.columns:
         return []
     ends = [{"calculate": f"datum.y {sign} datum.y_error", "as": end} for sign, end in (("-", "low"), ("+", "high"))]
+    if encoding["y"]["scale"].get("type") == "log":
+        ends.append({"calculate": "datum.low > 0 ? datum.low : datum.y", "as": "low"})
     span = {"y": encoding["y"] | {"field": "low"}, "y2": {"field": "high"}}
     return [{"transform": ends, "mark": {"type": "rule", "opacity": 0.5}, "encoding": encoding | span}]
 
@@ -134,7 +136,7 @@ def _bars(chart: Chart, rows: pl.DataFrame) -> Spec:
         encoding["yOffset"] = category("color", None)
     return {
         "layer": [{"mark": "bar", "encoding": encoding}],
-        "height": 9 * len(rows) + 40 if grouped else _height(rows, 17),
+        "height": 9 * len(rows) + 40 if grouped else max(_height(rows, 17), 120),
     }
 
 

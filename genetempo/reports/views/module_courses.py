@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from genetempo.core.errors import count
 from genetempo.core.ids import match_ids
 from genetempo.core.kinds import Expression, Modules
 from genetempo.core.preparation.profiles import Profiles
@@ -44,7 +43,7 @@ def course_blocks(modules: Modules, ranked: pl.DataFrame, context: Context) -> l
         first = rows.filter(pl.col("choice") < (most := _PANELS if series < 3 else _PANELS // 2))
         heading = pl.concat_str(shown["heading"][first["choice"]], pl.col("series").replace("", None), **_DOTTED)
         first = first.with_columns(panel=heading + "\n" + shown["remark"][first["choice"]])
-        title = "Module profiles" if len(modules) <= most else f"Profiles of the first {most} modules"
+        title = "Module profiles" if len(modules) <= most else f"Profiles of the {most} leading modules"
         spec = courses.panels(drawn.centres, _layers(drawn), across=series)
         blocks.append(Figure(title, caption, spec, first, courses.COURSE_TIPS, wide=True))
     if len(shown) > 1:
@@ -56,7 +55,7 @@ def course_blocks(modules: Modules, ranked: pl.DataFrame, context: Context) -> l
         spec = courses.heat_map(drawn.centres, "Gene", _only("member"))
         figures.append(Figure("Members", "The same members, best first.", spec, rows, courses.COURSE_TIPS, wide=True))
     choices = shown.select(pl.concat_str("heading", pl.col("remark").replace("", None), **_DOTTED)).to_series()
-    title = "Module" if len(shown) == len(modules) else f"Module (the first {len(shown):,} of {len(modules):,})"
+    title = "Module" if len(shown) == len(modules) else f"Module (the leading {len(shown):,} of {len(modules):,})"
     return [*blocks, Menu(title, choices.to_list(), figures)]
 
 
@@ -154,7 +153,7 @@ def _caption(drawn: _Drawn, modules: Modules, each: int) -> str:
 
 def _centres(centres: Profiles, total: int) -> Figure:
     first = centres.take_genes(np.arange(min(_HEAT_MAP_MODULES, len(centres.genes))))
-    which = "each module" if len(first.genes) == total else f"the first {count(len(first.genes), 'module')}"
+    which = "each module" if len(first.genes) == total else f"each of the {len(first.genes)} leading modules"
     return Figure(
         "Heat map of modules",
         f"The mean profile of {which}, ordered by its peak.{courses.series_remark(first)}",

@@ -11,6 +11,7 @@ from genetempo.core.kinds import GeneSets, Modules, Table
 from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.module_courses import course_blocks
 from genetempo.reports.views.sizes import module_sizes, size_figures
+from genetempo.reports.views.wording import how_many_significant
 
 _LEADERS = 5
 
@@ -36,7 +37,7 @@ def sets_view(sets: GeneSets, context: Context) -> View:
 
 
 def _ranked(modules: Modules, context: Context) -> pl.DataFrame:
-    """A row per module, significant ones first, with what the job's summary of them says."""
+    """A row per module, the significant and then the enriched first, with what the job's summary of them says."""
     known = {"windows": pl.String, "shape": pl.String, "best_name": pl.String, "best_term": pl.String}
     columns = {**known, "p_adj": pl.Float64, "significant": pl.Boolean}
     frames = (table.frame for table in context.others(Table) if {"module", "size"} <= set(table.frame.columns))
@@ -49,7 +50,7 @@ def _ranked(modules: Modules, context: Context) -> pl.DataFrame:
     remark = pl.when(~pl.col("significant")).then(pl.lit("not significant")).otherwise(pl.coalesce(term, "shape"))
     sizes = pl.Series([count(size, "gene") for size in modules.sizes.tolist()])
     rows = rows.with_columns(term=term, heading=pl.col("module") + " · " + sizes, remark=remark.fill_null(""))
-    return rows.sort("significant", descending=True, nulls_last=True, maintain_order=True)
+    return rows.sort("significant", pl.col("term").is_not_null(), descending=True, nulls_last=True, maintain_order=True)
 
 
 def _finding(modules: Modules, significant: pl.Series) -> str:
@@ -57,11 +58,9 @@ def _finding(modules: Modules, significant: pl.Series) -> str:
     if modules.measured:
         share = modules.description.shape[1]
         held = f"all {held}" if share == len(modules.genes) else f"{share:,} of the {len(modules.genes):,} genes"
-    text = f"{count(len(modules), 'module')} {'holds' if len(modules) == 1 else 'hold'} {held}."
+    text = f"{held[0].upper()}{held[1:]} fall in {count(len(modules), 'module')}."
     if significant.is_not_null().any():
-        passed = int(significant.sum())
-        some = "None is" if not passed else "One is" if passed == 1 else f"Of them, {passed:,} are"
-        text += f" {'All are' if passed == len(modules) > 1 else some} significant."
+        text += f" {how_many_significant(int(significant.sum()), len(modules), 'module')}"
     return text
 
 
@@ -82,6 +81,6 @@ def _leaders(ranked: pl.DataFrame, modules: Modules) -> pl.DataFrame:
         else _short(first["windows"]),
         "Shape": first["shape"],
         "Best term": first["term"],
-        "Adjusted p": pl.Series(p, dtype=pl.String),
+        "Its adjusted p": pl.Series(p, dtype=pl.String),
     }
     return pl.DataFrame({name: values for name, values in columns.items() if values.is_not_null().any()})

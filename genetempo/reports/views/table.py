@@ -7,6 +7,7 @@ from genetempo.core.errors import count
 from genetempo.core.kinds import Table
 from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.charts import chart_blocks
+from genetempo.reports.views.wording import how_many_significant
 
 _LEADERS, _LONGEST_LEADER = 5, 80
 
@@ -27,8 +28,9 @@ def _finding(frame: pl.DataFrame, context: Context) -> str | None:
             return f"No term is enriched at an adjusted p of {ALPHA}."
         terms, modules = count(hits["term"].n_unique(), "term"), count(hits["module"].n_unique(), "module")
         return f"Enrichment at an adjusted p of {ALPHA} or less: {terms} in {modules}."
-    if _leads(context) and frame.schema.get("significant") == pl.Boolean:
-        return f"{context.title}: {frame['significant'].sum():,} of {count(len(frame), 'row')} significant."
+    if _leads(context) and len(frame) and frame.schema.get("significant") == pl.Boolean:
+        verdict = how_many_significant(int(frame["significant"].sum()), len(frame), "row")
+        return f"{context.title}: {count(len(frame), 'row')}. {verdict}"
     return None
 
 

@@ -1,0 +1,83 @@
+"""A report as a whole: its text, its size, and its place in notebooks."""
+
+import html
+import weakref
+
+import polars as pl
+
+import genetempo
+from genetempo import Table
+from genetempo.core.citations import CITATIONS
+from genetempo.core.journal import Note
+from genetempo.reports import methods_text, report_html
+from tests.reports.pages import blocks_of, partition, random_network, readable, report_of, section
+
+CAUTION, AVERAGED = Note(code="a", message="Take care.", caution=True), Note(code="b", message="Samples were averaged.")
+CITED = [CITATIONS["meng2009"], CITATIONS["benjamini1995"]]
+
+
+def test_the_methods_name_the_parameters_the_steps_and_the_papers():
+    params = {"window": 3, "tau": [0.1, 0.25], "centre": True, "open": None}
+    paragraph, *papers = methods_text(section({}, params=params, notes=[AVERAGED], citations=CITED).provenance).split(
+        "\n\n"
+    )
+    assert "tdisa (version 1; Meng et al. 2009; Benjamini and Hochberg 1995) to find genes" in paragraph
+    assert "window = 3, tau = [0.1, 0.25], centre = true. Samples were averaged." in paragraph
+    assert papers == sorted(CITED)
+
+
+def test_a_result_outlives_its_algorithm():
+    assert "<h1>retired</h1>" in report_html([section({}, algorithm="retired")])
+
+
+def test_findings_and_cautions_come_before_figures():
+    text = readable(report_html([section({"modules": partition(60, 3)[1]}, notes=[AVERAGED, CAUTION])]))
+    places = [text.index(words) for words in ("3 modules", "Take care.", "data-block", "were averaged", 'id="methods"')]
+    assert places == sorted(places)
+
+
+def test_the_same_result_gives_the_same_file():
+    result = genetempo.simulate_modules()
+    assert report_of(result) == report_of(result)
+
+
+def test_large_results_stay_under_five_megabytes():
+    expression, modules = partition(20_000, 300)
+    report = report_html([section({"modules": modules}, {"expression": expression})])
+    assert len(report.encode()) < 5e6
+    blocks = blocks_of(report)
+    assert (len(blocks["Module"]["choices"]), blocks["Profile"]["rows"]["choice"].n_unique()) == (300, 300)
+    assert len(report_html([section({"network": random_network(20_000, 1_000_000)})]).encode()) < 5e6
+
+
+def test_a_study_holds_one_step_at_a_time_and_can_be_mailed():
+    alive = weakref.WeakSet()
+
+    def step(number):
+        assert not alive
+        expression, modules = partition(5000, 9, seed=number)
+        outputs = {"modules": modules, "network": random_network(5000, 30_000, number)}
+        alive.update([expression, *outputs.values()])
+        facts = {"params": {"window": 3 + number % 2}, "citations": CITED, "notes": [CAUTION] * (number == 3)}
+        return section(outputs, {"expression": expression}, f"cluster[subject={number}]", **facts)
+
+    report = report_html(map(step, range(12)), title="Flu", problems=["compare was skipped."])
+    text = readable(report)
+    assert len(report) < 1.5e6 + 12 * 210_000
+    assert "compare was skipped." in text
+    assert text.count("cluster[subject=7]") == 2  # in the overview, and over its figures
+    assert text.count("We ran") == text.count("Bioinformatics 25:1521") == 1
+    assert "12 times" in text
+    assert "window = 3 or 4" in text
+    assert text.index("cluster[subject=3]") < text.index("Take care.") < text.index("cluster[subject=4]")
+
+
+def test_a_study_with_no_finished_step_says_so():
+    assert "No step succeeded." in report_html([], problems=["prepare failed."])
+
+
+def test_a_notebook_shows_the_reports_figures():
+    result = genetempo.simulate_modules()
+    assert blocks_of(html.unescape(result._repr_html_())).keys() == blocks_of(report_of(result)).keys()
+    assert "Principal components" in blocks_of(html.unescape(result.expression._repr_html_()))
+    assert blocks_of(html.unescape(Table(pl.DataFrame({"a": [7]}))._repr_html_()))["1 row"]["rows"].item() == 7

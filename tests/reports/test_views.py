@@ -1,0 +1,149 @@
+"""What is drawn is what the data says."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.stats import zscore
+
+import genetempo
+from genetempo import Modules, Network, Table
+from genetempo.reports import report_html
+from tests.builders import course
+from tests.reports.pages import blocks_of, partition, random_network, readable, report_of, section
+
+
+def drawn(inputs=None, **outputs):
+    return blocks_of(report_html([section(outputs, inputs)]))
+
+
+def part(block, name, choice=0):
+    return block["rows"].filter(part=name, choice=choice)
+
+
+def test_a_module_is_drawn_per_condition_on_the_true_time_axis():
+    values = np.random.default_rng(0).normal(size=(6, 12))
+    expression = course(values, [0, 1, 24] * 4, "log", condition=["wt"] * 6 + ["ko"] * 6)
+    modules = Modules.from_pairs(
+        pl.DataFrame({"set": "A", "name": None, "gene": expression.genes[:4], "score": [1.0, 1, 1, -1]})
+    )
+    profile = drawn({"expression": expression}, modules=modules)["Profile"]
+
+    means = values[:4].reshape(4, 2, 2, 3).mean(axis=2)[:, ::-1].reshape(4, 6)  # ko, then wt
+    expected = zscore(means, axis=1) * np.array([1, 1, 1, -1])[:, None]
+    centre = part(profile, "centre")
+    assert centre.select("series", "time").rows() == [("ko", [0, 1, 24]), ("wt", [0, 1, 24])]
+    assert np.ravel(centre["value"].to_list()) == pytest.approx(expected.mean(axis=0), abs=0.006)
+    assert part(profile, "member").filter(series="wt")["value"].to_list() == pytest.approx(expected[:, 3:], abs=0.006)
+    assert "upside down" in profile["caption"]
+
+
+def test_members_are_drawn_from_the_best_to_the_worst():
+    expression, modules = partition(500, 1)
+    labels = part(drawn({"expression": expression}, modules=modules)["Profile"], "member")["label"]
+    assert (len(labels), labels[0], labels[-1]) == (50, "g00000", "g00499")
+
+
+def test_active_windows_reach_halfway_to_the_next_point():
+    _, modules = partition(10, 1, n_times=6)
+    modules = replace(modules, active=np.array([[True, False, False, True, True, False]]))
+    windows = part(drawn(modules=modules)["Profile"], "window")
+    assert windows.select(pl.col("time").list.first(), "end").rows() == [(0, 0.5), (2.5, 4.5)]
+
+
+@pytest.mark.parametrize("inputs", [{}, {"expression": replace(course(np.eye(3)), genes=pl.Series(list("abc")))}])
+def test_without_their_matrix_modules_show_their_centres(inputs):
+    _, modules = partition(40, 2)
+    profile = drawn(inputs, modules=modules)["Profile"]
+    assert set(profile["rows"]["part"]) == {"centre"}
+    assert part(profile, "centre", 1)["value"][0].to_list() == pytest.approx(zscore(modules.profiles[1]), abs=0.006)
+
+
+def test_significant_modules_lead():
+    _, modules = partition(60, 3)
+    summary = Table(pl.DataFrame({"module": modules.ids, "size": modules.sizes, "significant": [False, False, True]}))
+    html = report_html([section({"modules": modules, "module_summary": summary})])
+    assert "All 60 genes fall in 3 modules. Of the modules, 1 is significant." in html
+    assert "<td>M2</td>" in html
+    assert "<td>M0</td>" not in html
+    choices = blocks_of(html)["Module"]["choices"]
+    assert choices[0].startswith("M2")
+    assert choices[1].endswith("not significant")
+
+
+def test_module_sizes_come_with_their_fit():
+    _, modules = partition(2000, 60, n_times=3)
+    (figure,) = (block for title, block in drawn(modules=modules).items() if "power law" in title)
+    observed = figure["rows"].filter(color="Observed share")
+    assert observed["y"].to_list() == pytest.approx([np.mean(modules.sizes >= x) for x in observed["x"]], rel=1e-4)
+
+
+def test_a_network_shows_its_strongest_significant_edges_and_its_hubs():
+    network = random_network(300, 5000)
+    blocks, passing = drawn(network=network), network.edges.filter("significant")
+    edges = blocks["The strongest part of the network"]["edges"]
+    ends = "source", "target", "sign"
+    assert edges.select(ends).rows() == passing.sort("weight", descending=True).head(600).select(ends).rows()
+    hubs = blocks["Hubs"]["rows"]
+    assert hubs["x"][0] == passing["source"].value_counts()["count"].max() == len(passing.filter(source=hubs["y"][0]))
+
+
+def test_roles_and_negative_weights_are_kept():
+    edges = pl.DataFrame({"source": ["a", "b"], "target": ["b", "c"], "weight": [0.5, -0.9], "directed": [True, False]})
+    nodes = pl.DataFrame({"node": list("abcd"), "role": ["source", None, "sink", "sink"]})
+    graph = drawn(network=Network(nodes, edges))["The network"]
+    assert graph["edges"].select("source", "sign", "directed").rows() == [("b", -1, False), ("a", 1, True)]
+    assert graph["nodes"].rows() == [("a", "source"), ("b", None), ("c", "sink")]
+
+
+def test_an_expression_shows_its_most_variable_gene_and_its_samples():
+    values = np.random.default_rng(1).normal(size=(100, 8))
+    values[17, 4:] += 30
+    blocks = drawn(expression=course(values, [0, 0, 1, 1, 2, 2, 3, 3], "log"))
+    first = blocks["The genes that vary most"]["rows"].filter(order=0, part="mean")
+    assert first["label"].to_list() == ["g00017"]
+    assert first["value"][0].to_list() == pytest.approx(values[17].reshape(4, 2).mean(axis=1), abs=0.006)
+    assert len(blocks["Principal components"]["rows"]) == len(blocks["Replicate agreement"]["rows"]) == 8
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        course(np.ones((1, 1))),
+        course(np.zeros((5, 4)), scale="counts"),
+        course(np.full((3, 4), np.nan)),
+        course(np.arange(12.0).reshape(3, 4), time=[None] * 4),
+        course(np.where(np.eye(4), np.nan, np.arange(16.0).reshape(4, 4)), scale="linear", time=[0, 1, None, 1]),
+    ],
+)
+def test_an_odd_matrix_still_has_a_report(expression):
+    modules = Modules.from_pairs(pl.DataFrame({"set": "A", "name": None, "gene": expression.genes}))
+    blocks = drawn(expression=expression, modules=modules)
+    assert len(blocks["Samples"]["rows"]) == len(expression.samples)
+
+
+def test_the_dot_plot_holds_only_terms_that_pass():
+    data = genetempo.simulate_modules()
+    result = genetempo.enrich(data.truth, data.gene_sets, data.expression)
+    html = report_of(result)
+    dots, passing = blocks_of(html)["Enriched terms"]["rows"], result.enrichment.frame.filter(pl.col("p_adj") <= 0.05)
+    assert set(dots.select("x", "label", "size").rows()) == set(passing.select("module", "term", "overlap").rows())
+    assert "in 5 modules" in readable(html)
+
+
+def test_a_cut_table_keeps_its_smallest_p_and_says_so():
+    p = np.random.default_rng(0).random(80_000)
+    listing = drawn(ranking=Table(pl.DataFrame({"p": p, "total": 123_456_789.0})))["80,000 rows"]
+    assert len(listing["rows"]) < listing["total"] == 80_000
+    assert listing["rows"]["p"].to_list() == pytest.approx(np.sort(p)[: len(listing["rows"])], rel=1e-5)
+    assert listing["rows"]["total"][0] == 123_456_789
+
+
+def test_a_chart_leaves_out_what_it_cannot_place():
+    frame = pl.DataFrame({"a.b": [0, 1, 2, 3, 4], "c[0]": [1.0, np.nan, np.inf, None, 5]})
+    chart = {"mark": "line", "title": "T", "x": "a.b", "y": "c[0]", "x_title": "A", "y_title": "C", "x_log": True}
+    figure = drawn(table=Table(frame, [chart]))["T"]
+    assert figure["rows"].rows() == [(4, 5)]
+    assert "leaves out" in figure["caption"]
+    assert "T" not in drawn(table=Table(frame.clear(), [chart]))

@@ -3,4 +3,6 @@
 TITLE = "Co-expression networks"
 ALGORITHMS = {
     "coexpression": "coexpression",
+    "network_modules": "modules",
+    "network_distance": "distance",
 }

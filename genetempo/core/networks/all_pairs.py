@@ -10,7 +10,7 @@ import numpy as np
 
 from genetempo.core.compiled import kernel
 from genetempo.core.networks.dtw import Warper
-from genetempo.core.networks.significance import Draws, Null, Tally, edge_tests
+from genetempo.core.networks.significance import Draws, Null, Tally
 from genetempo.core.networks.similarity import Scorer, Tile, clock, id_ranks
 from genetempo.core.networks.soft_threshold import POWERS, power_sums
 from genetempo.core.networks.surrogates import Surrogates
@@ -122,8 +122,7 @@ class AllPairs:
                 sums[:, part.columns] += arrays["down"]
                 found.append(_edges_of(arrays))
         edges, tied = self._strongest(found)
-        classes = self._null.classes[edges["source"]], self._null.classes[edges["target"]]
-        edges["p"], edges["fdr"] = edge_tests(self.scorer.recipe, observed, drawn, edges, *classes)
+        edges["p"], edges["fdr"] = self._null.test(observed, drawn, edges)
         edges |= {end: self._rows[edges[end]] for end in ("source", "target")}
         connectivity = sums[:, np.argsort(self._rows)]
         return Survey(edges, connectivity, tied, int(drawn.counts[0].sum()), self._null.uniform_scores())

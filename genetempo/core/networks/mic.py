@@ -69,6 +69,8 @@ class Mine:
         MIC_e tells a pair's two genes apart: `x_first` says, for each pair, whether that of `x` comes first.
         """
         each_grid = statistics or self.estimator == "mic_e"
+        if self.is_one_cut and not each_grid:
+            return {"mic": _best_cuts(*self._cuts(x), *self._cuts(y), self._cut_scores, y is x)}
         ranked = self._rank(x)
         other = ranked if y is x else self._rank(y)
         forward = self._scan(ranked, other, each_grid)
@@ -98,11 +100,17 @@ class Mine:
         tied = np.diff(np.sort(values, axis=1), prepend=np.nan) == 0
         return _Ranked(order, tied, *_equal_rows(order, tied, len(self.columns)))
 
+    def _cuts(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Sets of points as bits: each gene's upper row, and what is left of each cut; and the cuts' table offsets.
+
+        No cut parts tied points. One that would lies before all points instead, where it scores 0.
+        """
+        order, tied, labels, _ = self._rank(values)
+        bits, places = 1 << order, np.arange(self.points)
+        return labels[:, 0] @ (1 << places), (bits.cumsum(axis=1) - bits) * ~tied, places * (self.points + 1) * ~tied
+
     def _scan(self, u: _Ranked, v: _Ranked, each_grid: bool) -> np.ndarray:
         """Grids (or their best) x `u` x `v`: the scores with rows on `v` and columns on `u`."""
-        if self.is_one_cut:
-            masks = v.labels[:, 0] @ (1 << np.arange(self.points))
-            return _scan_one_cut(u.order, u.tied, masks, self._cut_scores)[None]
         scores = np.zeros((len(self.grids) if each_grid else 1, len(u.order), len(v.order)))
         _scan(u.order, u.tied, v.labels, v.rows, self.columns, self.clumps, self._costs, self._steps, scores)
         return scores
@@ -169,25 +177,34 @@ def _equal_rows(order: np.ndarray, tied: np.ndarray, row_counts: int) -> tuple[n
 
 
 @kernel
-def _scan_one_cut(order: np.ndarray, tied: np.ndarray, masks: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """`masks` has a bit for each point of a gene's upper row, so a cut's count is a count of bits."""
-    n = order.shape[1]
-    scores = np.empty((len(order), len(masks)))
-    lefts, offsets = np.empty(n + 1, np.int64), np.empty(n + 1, np.int64)
-    for u in range(len(order)):
-        cuts = left = 0
-        for place in range(n):
-            lefts[cuts], offsets[cuts] = left, place * (n + 1)
-            cuts += place > 0 and not tied[u, place]
-            left |= 1 << order[u, place]
-        lefts[cuts] = offsets[cuts] = 0  # a cut that scores 0, to make the number even
-        for v in range(len(masks)):
-            mask = get(masks, v)
-            base, even, odd = count_bits(mask) * (n + 1) ** 2, 0.0, 0.0
-            for cut in range(0, cuts, 2):
-                even = max(even, get(table, base + get(offsets, cut) + count_bits(mask & get(lefts, cut))))
-                odd = max(odd, get(table, base + get(offsets, cut + 1) + count_bits(mask & get(lefts, cut + 1))))
-            scores[u, v] = max(even, odd)
+def _best_cuts(
+    x_upper: np.ndarray,
+    x_left: np.ndarray,
+    x_offsets: np.ndarray,
+    y_upper: np.ndarray,
+    y_left: np.ndarray,
+    y_offsets: np.ndarray,
+    table: np.ndarray,
+    symmetric: bool,
+) -> np.ndarray:
+    """MIC where there is one cut: its score follows from a count of bits."""
+    n, plane = x_left.shape[1], table.shape[1] * table.shape[2]
+    scores = np.empty((len(x_upper), len(y_upper)))
+    for x in range(len(x_upper)):
+        x_mask = get(x_upper, x)
+        for y in range(x * symmetric, len(y_upper)):
+            y_mask, on_x, on_y = get(y_upper, y), 0.0, 0.0
+            x_plane, y_plane = count_bits(x_mask) * plane, count_bits(y_mask) * plane
+            for cut in range(1, n):
+                at_x, at_y = x * n + cut, y * n + cut
+                score = get(table, y_plane + get(x_offsets, at_x) + count_bits(y_mask & get(x_left, at_x)))
+                on_x = on_x if on_x > score else score
+                score = get(table, x_plane + get(y_offsets, at_y) + count_bits(x_mask & get(y_left, at_y)))
+                on_y = on_y if on_y > score else score
+            best = on_x if on_x > on_y else on_y
+            put(scores, x * len(y_upper) + y, best)
+            if symmetric:
+                put(scores, y * len(y_upper) + x, best)
     return scores
 
 

@@ -38,7 +38,9 @@ class Draws(NamedTuple):
 
 
 def null_draws(pairs: int, scorer: Scorer) -> float:
-    fewest = np.clip(1 / scorer.pair_seconds, _USUAL_DRAWS / 4, _USUAL_DRAWS)  # a second's worth
+    """A share of the pairs. Few pairs get the usual number: more if draws are nearly free, fewer if they are slow."""
+    per_second = 1 / scorer.pair_seconds
+    fewest = np.clip(np.clip(_USUAL_DRAWS, per_second / 50, per_second), _USUAL_DRAWS / 4, 10 * _USUAL_DRAWS)
     return float(np.clip(_DRAWS_PER_PAIR * pairs, fewest, _MOST_DRAWS))
 
 
@@ -55,10 +57,14 @@ class Null:
         return (doublings / max(doublings.max() / CLASSES, 1)).astype(np.int64).clip(0, CLASSES - 1)
 
     @cached_property
+    def _pairs(self) -> np.ndarray:
+        sizes = np.bincount(self.classes, minlength=CLASSES)
+        return np.array([math.comb(sizes[a], 2) if a == b else sizes[a] * sizes[b] for a, b in _STRATA])
+
+    @cached_property
     def _draws(self) -> np.ndarray:
         """For each stratum: half of all draws are shared evenly, and half by its pairs."""
-        sizes = np.bincount(self.classes, minlength=CLASSES)
-        pairs = np.array([math.comb(sizes[a], 2) if a == b else sizes[a] * sizes[b] for a, b in _STRATA])
+        pairs = self._pairs
         shares = (pairs / pairs.sum() + (pairs > 0) / np.count_nonzero(pairs)) / 2
         return shares * null_draws(int(pairs.sum()), self.scorer)
 
@@ -83,6 +89,35 @@ class Null:
             scores = self.scorer.scores(series[:rows], series[rows:])
             tally.add(self.scorer.recipe, scores, np.full(rows, a), np.full(columns, b))
         return tally.packed()
+
+    def test(self, observed: "Tally", drawn: "Tally", edges: Arrays) -> tuple[np.ndarray, np.ndarray]:
+        """The p-value and false discovery rate of each of the `edges`, which hold their genes and scores.
+
+        DTW and MIC are tested apart, since each is noise to a pair that the other sees. Each gets half of the rate.
+        """
+        recipe, a, b = self.scorer.recipe, self.classes[edges["source"]], self.classes[edges["target"]]
+        tests, p, fdr, floors = len(recipe.components), np.ones(len(a)), np.ones(len(a)), self._floors()
+        for name, seen, null in zip(recipe.components, observed.counts, drawn.counts, strict=False):
+            tails, rates, evidence = np.ones(null.shape), np.ones(null.shape), _evidence(name, recipe)
+            for stratum, floor in zip(_STRATA, floors, strict=True):
+                tails[stratum] = _tail(null[stratum], evidence, floor)
+            rates[seen > 0] = tests * benjamini_hochberg(tails[seen > 0], repeats=seen[seen > 0])
+            cells = _cells(edges[name], a, b)
+            np.minimum(p, tails.take(cells), out=p)
+            np.minimum(fdr, rates.take(cells), out=fdr)
+        p = p * (2 - p) if tests == 2 else p  # Sidak's rule for the lesser of two
+        return p, np.maximum(fdr, p)
+
+    def _floors(self) -> np.ndarray:
+        """For each stratum, the chance that a pair agrees perfectly: the mean of its genes' lesser `coincidence`."""
+        chances = self.surrogates.coincidence()
+
+        def total(*classes: int) -> float:
+            falling = np.sort(chances[np.isin(self.classes, classes)])[::-1]
+            return float(falling @ np.arange(len(falling)))
+
+        totals = [total(a) if a == b else total(a, b) - total(a) - total(b) for a, b in _STRATA]
+        return totals / np.maximum(self._pairs, 1)
 
     def uniform_scores(self) -> Arrays:
         """The paper's null: pairs of series that are uniform over the ranges of two genes."""
@@ -148,36 +183,20 @@ def _cells(scores: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return cells
 
 
-def edge_tests(
-    recipe: Recipe, observed: Tally, drawn: Tally, scores: Arrays, a: np.ndarray, b: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The p-value and false discovery rate of pairs with these `scores`, whose genes are of classes `a` and `b`.
-
-    DTW and MIC are tested apart, since each is noise to a pair that the other sees. Each gets half of the rate.
-    """
-    tests, p, fdr = len(recipe.components), np.ones(len(a)), np.ones(len(a))
-    for name, seen, null in zip(recipe.components, observed.counts, drawn.counts, strict=False):
-        evidence = _evidence(name, recipe)
-        tails = np.concatenate([_tail(counts, evidence) for counts in null.reshape(-1, BINS)])
-        filled, rates = np.flatnonzero(seen), np.ones(len(tails))
-        rates[filled] = tests * benjamini_hochberg(tails[filled], repeats=seen.flat[filled])
-        cells = _cells(scores[name], a, b)
-        np.minimum(p, (tails * (2 - tails) if tests == 2 else tails)[cells], out=p)  # the lesser of two, by Sidak
-        np.minimum(fdr, rates[cells], out=fdr)
-    return p, np.maximum(fdr, p)
-
-
 def _evidence(name: str, recipe: Recipe) -> np.ndarray:
     """The lowest score of each bin, on a scale where chance has about a normal tail, or a lighter one."""
     scores = 1 - np.minimum((np.arange(BINS) + 0.5) / (BINS - 1), 1) ** 2
     if not recipe.is_correlation:
-        return np.sqrt(scores) if name == "mic" else scores
+        return np.sqrt(scores) if name == "mic" else np.log(scores.clip(1e-9) / (1 - scores))
     r = (2 * scores - 1 if recipe.network_type == "signed" else scores).clip(-0.999)
     return np.copysign(np.sqrt(-np.log1p(-r * r)), r)
 
 
-def _tail(counts: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """The chance of each bin or a higher one. Beyond the draws, it falls a little more slowly than a normal tail."""
+def _tail(counts: np.ndarray, evidence: np.ndarray, floor: float) -> np.ndarray:
+    """The chance of each bin or a higher one.
+
+    Beyond the draws it falls a little more slowly than a normal tail, and only as far as `floor`.
+    """
     from scipy.special import ndtr, ndtri
 
     reached = np.cumsum(counts)
@@ -189,5 +208,5 @@ def _tail(counts: np.ndarray, evidence: np.ndarray) -> np.ndarray:
         z_far, z_near = -ndtri(tail[[far, near]] / 2)
         slope = _TAIL_CAUTION * (z_far - z_near) / (evidence[far] - evidence[near])
         extended = 2 * ndtr(-z_far - slope * (evidence[:far] - evidence[far]))
-        tail[:far] = np.maximum(extended, reached[:far] / draws).clip(1e-300)
+        tail[:far] = np.clip(np.maximum(extended, reached[:far] / draws), max(floor, 1e-300), tail[:far])
     return tail

@@ -1,7 +1,7 @@
 """Series that are like a gene's in every way but their timing, and so are independent of every other gene.
 
-A series is written as a sum of cosines, whose signs are then drawn at random. Cosines are the principal axes of white
-noise and of random walks alike, and unlike a Fourier basis they do not join a series' end to its start.
+A series is written as a sum of waves, whose signs are then drawn at random. The waves are the principal axes of a
+random walk, and so of white noise too. Unlike a Fourier basis they do not join a series' end to its start.
 """
 
 from dataclasses import dataclass
@@ -10,12 +10,17 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from genetempo.core.preparation.correlation import midranks, unit_rows
-from genetempo.core.preparation.groups import group_numbers
+from genetempo.core.preparation.correlation import unit_rows
+from genetempo.core.preparation.groups import group_means, group_numbers
+
+_PRIOR_GENES = 30  # with fewer genes than this, the steps of the walk count as mostly equal
+_CANDIDATES = 4
+_LIKELY_ORDERS = 0.6  # a smooth series takes about this power of the number of possible orders
+_SHARPENING = 1.08  # offsets the roughness that a series gains by taking on other values; set on unrelated series
 
 
-def time_basis(points: pl.DataFrame) -> np.ndarray:
-    """Samples x shapes, orthonormal: the course that all series share, then each condition's own, then each series'.
+def time_basis(units: np.ndarray, points: pl.DataFrame) -> np.ndarray:
+    """Samples x waves, orthonormal: the course that all series share, then each condition's own, then each series'.
 
     So the replicates of a surrogate share a course as closely as the gene's do. Samples without a time are taken as
     one more series, in their order.
@@ -23,54 +28,73 @@ def time_basis(points: pl.DataFrame) -> np.ndarray:
     untimed = points["time"].is_null().to_numpy()
     times = np.where(untimed, np.arange(len(points)), points["time"].to_numpy())
     basis = np.empty((len(points), 0))
-    for units in (np.zeros(len(points), int), group_numbers(points, "group"), group_numbers(points, "series")):
-        units = np.where(untimed, -1, units)
-        shapes = [_cosines(times, units == unit) for unit in np.unique(units)]
+    for groups in (np.zeros(len(points), int), group_numbers(points, "group"), group_numbers(points, "series")):
+        groups = np.where(untimed, -1, groups)
+        waves = [_waves(units, times, groups == group) for group in np.unique(groups)]
         if not basis.size:
-            basis = np.linalg.qr(np.hstack(shapes))[0]
-        for k in range(max(shape.shape[1] for shape in shapes)):
+            basis = np.linalg.qr(np.hstack(waves))[0]
+        for k in range(max(own.shape[1] for own in waves)):
             if basis.shape[1] == len(points):
                 return basis
-            block = np.hstack([shape[:, k : k + 1] for shape in shapes])
+            block = np.hstack([own[:, k : k + 1] for own in waves])
             axes, lengths, _ = np.linalg.svd(block - basis @ (basis.T @ block), full_matrices=False)
             basis = np.hstack([basis, axes[:, lengths > 1e-5]])
     return basis
 
 
-def _cosines(times: np.ndarray, members: np.ndarray) -> np.ndarray:
+def _waves(units: np.ndarray, times: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Of a walk through the members' times whose steps are as large as the genes' are. Equal steps give cosines."""
     distinct, places = np.unique(times[members], return_inverse=True)
-    shapes = np.zeros((len(times), len(distinct)))
-    shapes[members] = np.cos(np.pi * np.outer(places + 0.5, np.arange(len(distinct))) / len(distinct))
-    return shapes
+    squares = np.sum(np.diff(group_means(units[:, members], places)) ** 2, axis=0) + 1e-12
+    squares += _PRIOR_GENES / len(units) * squares.sum() / max(len(squares), 1)
+    steps = np.diff(np.eye(len(distinct)))
+    axes = np.linalg.eigh(steps / squares @ steps.T)[1]
+    waves = np.zeros((len(times), len(distinct)))
+    waves[members] = axes[places]
+    return waves
 
 
 @dataclass(frozen=True)
 class Surrogates:
     basis: np.ndarray
     amplitudes: np.ndarray
-    """Genes x shapes, of length 1."""
+    """Genes x waves."""
     sorted_values: np.ndarray
     freedom: np.ndarray
     """Roughly how many independent values each gene has: few if it is smooth, or if a few samples stand out."""
 
     @classmethod
     def of(cls, values: np.ndarray, points: pl.DataFrame) -> Self:
-        from scipy.special import ndtri
-
-        basis, units = time_basis(points), unit_rows(values)
+        units = unit_rows(values)
+        basis = time_basis(units, points)
         # Skew and outliers hide smoothness, and so do ranks where there is neither: take whichever shows more.
-        plain = np.abs(units @ basis)
-        normal = np.abs(unit_rows(ndtri((midranks(np.array(values)) - 0.5) / len(points))) @ basis)
-        amplitudes = np.where((_concentration(plain) >= _concentration(normal))[:, None], plain, normal)
+        plain, ranked = np.abs(units @ basis), np.abs(unit_rows(values, "spearman") @ basis)
+        amplitudes = np.where((_concentration(plain) >= _concentration(ranked))[:, None], plain, ranked)
         freedom = 1 / np.maximum(_concentration(amplitudes), _concentration(units))
-        return cls(basis, amplitudes, np.sort(values, axis=1), freedom)
+        return cls(basis, amplitudes**_SHARPENING, np.sort(values, axis=1), freedom)
+
+    def coincidence(self) -> np.ndarray:
+        """A generous bound on the chance that another series has a gene's very order: high if it is short or tied."""
+        values = self.sorted_values
+        places = np.arange(values.shape[1])
+        run_starts = np.maximum.accumulate(places * (np.diff(values, prepend=np.nan) != 0), axis=1)
+        log_orders = np.log((places + 1) / (places + 1 - run_starts)).sum(axis=1)
+        return np.exp(-_LIKELY_ORDERS * log_orders)
 
     def draw(self, genes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A surrogate for each of `genes`: the gene's own values, ties and all, in the order of a random series."""
-        amplitudes, values = self.amplitudes[genes], self.sorted_values[genes]
-        shapes = np.copysign(amplitudes, rng.random(amplitudes.shape) - 0.5) @ self.basis.T
+        """A surrogate for each of `genes`: the gene's own values, ties and all, in the order of a random series.
+
+        Of a few random series and their mirror images, that whose values are spread most like the gene's is taken.
+        """
+        values = self.sorted_values[genes]
+        signs = rng.random((_CANDIDATES, *values.shape)) - 0.5
+        candidates = np.copysign(self.amplitudes[genes], signs) @ self.basis.T
+        spreads = np.sort(candidates, axis=2)
+        best = np.vstack([np.einsum("cgt,gt->cg", spreads, own) for own in (values, -values[:, ::-1])]).argmax(axis=0)
+        mirrored, chosen = np.divmod(best, _CANDIDATES)
+        order = np.argsort(candidates[chosen, np.arange(len(genes))] * (1 - 2 * mirrored[:, None]), axis=1)
         series = np.empty(values.shape)
-        np.put_along_axis(series, np.argsort(shapes, axis=1), values, axis=1)
+        np.put_along_axis(series, order, values, axis=1)
         return series
 
 

@@ -79,3 +79,16 @@ def planted_modules(seed, genes=600, samples=30, modules=6, loose=0.25, noise=(0
     centres = np.vstack([autoregressive(rng, modules, samples, 0.5), np.zeros(samples)])
     values = centres[labels] * rng.choice([1, -1], (genes, 1), p=[0.85, 0.15])
     return course(values + rng.normal(size=values.shape) * rng.uniform(*noise, (genes, 1))), labels
+
+
+def found_pairs(network, pairs=20):
+    """How many of `planted_pairs`' lagged pairs are significant, how many of its curved ones, and how many others."""
+    first, second = network.ends[:, network.edges["significant"].to_numpy()]
+    planted = first[(first % 2 == 0) & (second == first + 1) & (first < 2 * pairs)]
+    return np.sum(planted % 4 == 0), np.sum(planted % 4 == 2), len(first) - len(planted)
+
+
+def labels_of(result, genes):
+    """From the result of `network_modules`: each gene's module, or an empty name."""
+    module = dict(result.membership.frame.select("gene", "module").rows())
+    return [module[gene] or "" for gene in genes]

@@ -1,0 +1,211 @@
+"""A network as a matrix of all its weights: read from its edges if they are all there, or else computed again."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from genetempo.core.compiled import kernel
+from genetempo.core.errors import InputError, bad_parameter, count, examples
+from genetempo.core.ids import match_ids
+from genetempo.core.journal import note
+from genetempo.core.kinds import Network
+from genetempo.core.kinds.network import NetworkDescription
+from genetempo.core.networks.recipe import Recipe
+from genetempo.core.networks.similarity import Scorer, Tile, id_ranks, joined, raised
+from genetempo.core.preparation.profiles import Profiles
+from genetempo.core.sharded import Arrays
+
+Edges = Annotated[
+    Literal["all", "listed", "significant"],
+    Field(description="all is the whole network, computed again if its list was cut short. Others take the rest as 0."),
+]
+Binary = Annotated[bool, Field(description="Give every edge the weight 1.")]
+MaxNodes = Annotated[
+    int, Field(ge=2, le=100_000, description="Refuse more nodes than this, since memory grows with their square.")
+]
+
+_WORTH_SHARING = 1e-7  # seconds a pair: below this, passing a weight between workers costs more than it saves
+_CHECKED_EDGES = 16
+
+
+def check_edges(networks: list[NetworkDescription], edges: Edges, can_restore: bool = False) -> None:
+    """Refuse a list that was cut short, unless the rest can be computed again or is not wanted."""
+    if edges == "significant" and not any("significant" in network.edge_columns for network in networks):
+        raise bad_parameter("edges", "The edges have no column called significant. Use all or listed.")
+    for network in networks:
+        recipe, listed = Recipe.parse(network.recipe), network.shape[1]
+        if edges == "all" and network.omitted_edges and not (recipe and (network.points or can_restore)):
+            fix = "Give its .gt file, which holds what is needed to compute the rest" if recipe else "Give all of it"
+            raise InputError(
+                "network_truncated",
+                f"A network lists only {listed:,} of its {listed + network.omitted_edges:,} edges. {fix}; or set edges "
+                "to listed, to take the rest as 0.",
+            )
+
+
+def check_size(nodes: int, max_nodes: int, memory_bytes: float) -> None:
+    if nodes > max_nodes:
+        raise InputError(
+            "too_large",
+            f"{nodes:,} nodes are more than max_nodes ({max_nodes:,}), and need about {memory_bytes / 1e9:.1f} GB. "
+            "Build the network on fewer genes (see select_genes), or raise max_nodes.",
+            pointer="/params/max_nodes",
+        )
+
+
+def matrix_seconds(network: NetworkDescription, edges: Edges, nodes: int, points: int = 0) -> float:
+    if edges == "all" and network.omitted_edges and (recipe := Recipe.parse(network.recipe)):
+        return math.comb(nodes, 2) * Scorer(recipe, network.points or points).pair_seconds
+    return 3e-8 * network.shape[1]
+
+
+def kept_profiles(network: Network) -> Profiles:
+    return Profiles(network.nodes["node"], network.profiles, network.points, network.time_unit)
+
+
+def restored(network: Network, course: Profiles) -> Network:
+    """A truncated list with the `course` that it was computed from, if its size and some weights bear that out."""
+    recipe, rows = Recipe.parse(network.recipe), match_ids(network.nodes["node"], course.genes)
+    assert recipe is not None
+    fits = rows.min() >= 0 and math.comb(len(course.genes), 2) == len(network.edges) + network.omitted_edges
+    if fits:
+        sample = np.linspace(0, len(network.edges) - 1, _CHECKED_EDGES).astype(int)
+        (sources, targets), values = rows[network.ends[:, sample]], joined(course, recipe).values
+        similarity = Scorer(recipe, len(course.points)).scores(values[sources], values[targets])["similarity"]
+        fits = np.allclose(
+            raised(similarity.diagonal(), recipe.power or 1), network.edges["weight"][sample], rtol=1e-6, atol=0
+        )
+    if not fits:
+        raise InputError(
+            "wrong_expression",
+            "The network is truncated, and this expression does not give its weights. Give the expression and sample "
+            "sheet that it was built from, or the network's .gt file.",
+        )
+    names = course.genes[rows]
+    edges = network.edges.with_columns(source=names[network.ends[0]], target=names[network.ends[1]])
+    return replace(
+        network,
+        nodes=course.genes.to_frame("node"),
+        edges=edges,
+        points=course.points,
+        time_unit=course.time_unit,
+        profiles=course.values,
+    )
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The weights among `nodes`. Slow measures are computed in `parts`, whose results `matrix` takes."""
+
+    network: Network
+    name: str
+    nodes: pl.Series
+    edges: Edges
+    binary: bool
+    directed: bool = False
+    power: int | None = None
+    """For a co-expression network, the power to use in place of its own."""
+    dtype: Any = np.float64
+
+    def __post_init__(self) -> None:
+        description = self.network.description
+        assert isinstance(description, NetworkDescription)
+        listed, pairs = len(self.network.edges), math.comb(len(self.network.nodes), 2)
+        if self._scorer:
+            message = f"{self.name} lists {listed:,} edges, so all its weights were computed again from its profiles."
+            note("weights_recomputed", message)
+            return
+        weights = self.network.edges["weight"].to_numpy()
+        if not self.binary and len(wrong := np.flatnonzero((weights < 0) | (weights > 1))):
+            source, target, weight = self.network.edges.select("source", "target", "weight").row(int(wrong[0]))
+            raise InputError(
+                "weights_out_of_range",
+                f"Weights must lie between 0 and 1, but {self.name} has {count(len(wrong), 'other')}, such as "
+                f"{weight:g} between {examples([source, target])}. Rescale them, or set binary.",
+            )
+        if description.omitted_edges:
+            message = f"{self.name} lacks {description.omitted_edges:,} edges. They count as 0, unlike in the whole."
+            note("listed_edges_only", message, first=True)
+        elif 0 < listed < pairs and self.edges == "all" and not self.binary and np.ptp(weights):
+            note(
+                "unlisted_pairs",
+                f"{self.name} lists {count(listed, 'edge')} among {len(self.network.nodes):,} nodes, and other pairs "
+                "count as 0. If the list was cut from a larger one, the result is not that of the whole network.",
+                first=not description.directed_edges and "total_edges" not in description.edge_columns,
+            )
+
+    @cached_property
+    def _recipe(self) -> Recipe | None:
+        return Recipe.parse(self.network.recipe)
+
+    @cached_property
+    def _scorer(self) -> Scorer | None:
+        if self.edges == "all" and self._recipe and self.network.omitted_edges:
+            return Scorer(self._recipe, len(self.network.points))
+        return None
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return match_ids(self.nodes, self.network.nodes["node"])
+
+    @cached_property
+    def _series(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self._recipe is not None
+        course = joined(kept_profiles(self.network).take_genes(self._rows), self._recipe)
+        return course.values, id_ranks(course.genes)
+
+    @cached_property
+    def parts(self) -> list[Tile]:
+        return (
+            self._scorer.tiles(len(self.nodes)) if self._scorer and self._scorer.pair_seconds > _WORTH_SHARING else []
+        )
+
+    def run(self, tile: Tile) -> Arrays:
+        assert self._scorer is not None
+        similarity = self._scorer.tile_scores(*self._series, tile)["similarity"]
+        weights = raised(similarity, self.power or self._scorer.recipe.power or 1)
+        return {"weights": (weights > 0 if self.binary else weights).astype(self.dtype, copy=False)}
+
+    def matrix(self, results: Iterator[Arrays]) -> np.ndarray:
+        """From row to column, with zeros on the diagonal. It takes only its own parts from `results`."""
+        matrix = np.zeros((len(self.nodes), len(self.nodes)), self.dtype)
+        if self._scorer:
+            for tile in self._scorer.tiles(len(self.nodes)):
+                weights = (next(results) if self.parts else self.run(tile))["weights"]
+                matrix[tile.columns, tile.rows], matrix[tile.rows, tile.columns] = weights.T, weights
+        else:
+            places = np.full(len(self.network.nodes) + 1, -1)
+            places[self._rows] = np.arange(len(self.nodes))
+            one_way = self.network.edges["directed"].to_numpy() & self.directed
+            _enter(self.network.ends, places, self._listed_weights(), one_way, matrix)
+        np.fill_diagonal(matrix, 0)
+        return matrix
+
+    def _listed_weights(self) -> np.ndarray:
+        edges = self.network.edges
+        weights = edges["weight"].to_numpy()
+        if self.binary:
+            weights = weights != 0
+        elif self.power and self._recipe and self._recipe.power and self.power != self._recipe.power:
+            weights = weights ** (self.power / self._recipe.power)
+        if self.edges == "significant" and "significant" in edges.columns:
+            passes = edges["significant"].cast(pl.String).str.to_lowercase().is_in(["true", "1"])
+            weights = weights * passes.fill_null(False).to_numpy()
+        return np.array(weights, float)
+
+
+@kernel
+def _enter(ends: np.ndarray, places: np.ndarray, weights: np.ndarray, one_way: np.ndarray, matrix: np.ndarray) -> None:
+    """Of several edges between two nodes, the strongest stands."""
+    for edge in range(len(weights)):
+        row, column = places[ends[0, edge]], places[ends[1, edge]]
+        if row >= 0 and column >= 0:
+            matrix[row, column] = max(matrix[row, column], weights[edge])
+            if not one_way[edge]:
+                matrix[column, row] = max(matrix[column, row], weights[edge])

@@ -19,6 +19,7 @@ import numpy as np
 import polars as pl
 
 import genetempo
+from benchmarks.meter import heading, row
 from genetempo.core.kinds import Expression
 from genetempo.core.preparation.size_factors import size_factors
 from tests.core.preparation.courses import NULL_DESIGNS, POWER_DESIGNS, Experiment, p_values
@@ -45,16 +46,6 @@ def ask_peers(expression: Expression, *tasks: str, runs: int = 1) -> list[Answer
         sheet.write_csv(folder / "samples.tsv", separator="\t", null_value="NA")
         subprocess.run(["Rscript", Path(__file__).with_suffix(".R"), name, str(runs), *tasks], check=True)
         return [Answer(np.fromfile(folder / f"{t}.bin"), float((folder / f"{t}.seconds").read_text())) for t in tasks]
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*cells: str) -> None:
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 def factors(args: argparse.Namespace) -> None:

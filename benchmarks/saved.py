@@ -8,7 +8,6 @@ from pathlib import Path
 import genetempo
 from genetempo.core.kinds import each_input, items_of
 
-
 IN_LIBRARY = sys.executable, "-c", "from benchmarks.saved import main; main()"
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+import psutil
+
 from genetempo.core import catalogue
 from genetempo.core.errors import InputError
 from genetempo.core.journal import Journal, journal
@@ -18,15 +20,15 @@ from genetempo.services.tasks import Advance, Finished, PartsDone, Plan, RunPart
 from genetempo.services.turns import SHARD_SECONDS
 
 MOST_SHARDS = 2048
+_KEPT_PLANS, _KEPT_BYTES = 3, 600e6
 
 
 class Stages:
-    """Keeps the last plan, since the next task is usually of the same job."""
+    """Keeps the last few plans, since jobs take turns and a plan can take longer to build than a shard to run."""
 
     def __init__(self, blobs: BlobStore) -> None:
         self._blobs = blobs
-        self._job_id, self._stage = "", 0
-        self._plan: Any = None
+        self._plans: dict[str, tuple[int, Any]] = {}  # by job, the latest last: the stage and its plan
 
     def run_parts(self, task: RunParts) -> PartsDone:
         plan = self._rebuild(task.plan)
@@ -37,15 +39,15 @@ class Stages:
     def advance(self, task: Advance) -> StageOpened | Finished:
         job, states = task.plan, list(task.plan.stored_states)
         if task.shards is None:
-            self._job_id = ""  # build afresh, so that the plan's notes are heard
+            self._plans.pop(job.job_id, None)  # build afresh, so that the plan's notes are heard
         with journal(Journal(task.notes, task.settled)) as written:
             plan = self._rebuild(job)
             if task.shards is not None:
                 merged = plan.merge(self._stream(task.shards, job.job_id))
                 if plan.then:
                     states.append(self._put(merged, job.job_id))
-                    merged = self._plan = plan.then(merged)
-                    self._stage += 1
+                    merged = plan.then(merged)
+                    self._plans[job.job_id] = len(states), merged
                 plan = merged
             elif task.estimated_seconds is not None and task.estimated_seconds < 2 * SHARD_SECONDS:
                 plan = run_plan(plan, threads=1)
@@ -53,7 +55,7 @@ class Stages:
             span = stage_span(plan, task.progress)
             shards = _cut(len(plan.parts), None if task.estimated_seconds is None else task.estimated_seconds * span)
             return StageOpened(name=plan.label, span=span, shards=shards, stored_states=states, **vars(written))
-        self._job_id, self._plan = "", None
+        del self._plans[job.job_id]
         algorithm = catalogue.find(job.algorithm)
         outputs = {name: store(self._blobs, data) for name, data in algorithm.name_outputs(plan).items()}
         record = provenance(
@@ -67,20 +69,22 @@ class Stages:
         return Finished(outputs=outputs, provenance=record.model_dump(mode="json", exclude={"timings"}))
 
     def _rebuild(self, job: Plan) -> Any:
-        if job.job_id != self._job_id or len(job.stored_states) < self._stage:
-            self._job_id, self._plan = "", None
-            algorithm = catalogue.find(job.algorithm)
-            if algorithm.version != job.algorithm_version:
-                raise InputError(
-                    "version_changed", f"{job.algorithm} was upgraded while this job waited. Submit it again."
-                )
-            inputs = each_input(job.input_digests, lambda digest: load(self._blobs, digest))
-            self._plan = algorithm.plan(inputs, job.params)
-            self._job_id, self._stage = job.job_id, 0
-        for digest in job.stored_states[self._stage :]:
-            self._plan = self._plan.then(self._get(digest, job.job_id))
-            self._stage += 1
-        return self._plan
+        stage, plan = self._plans.pop(job.job_id, (0, None))
+        if plan is None or stage > len(job.stored_states):
+            stage, plan = 0, self._build(job)
+        for digest in job.stored_states[stage:]:
+            plan = plan.then(self._get(digest, job.job_id))
+        self._plans[job.job_id] = len(job.stored_states), plan
+        return plan
+
+    def _build(self, job: Plan) -> Any:
+        # Other jobs' plans would count against this one's memory.
+        while self._plans and (len(self._plans) >= _KEPT_PLANS or psutil.Process().memory_info().rss > _KEPT_BYTES):
+            del self._plans[next(iter(self._plans))]
+        algorithm = catalogue.find(job.algorithm)
+        if algorithm.version != job.algorithm_version:
+            raise InputError("version_changed", f"{job.algorithm} was upgraded while this job waited. Submit it again.")
+        return algorithm.plan(each_input(job.input_digests, lambda digest: load(self._blobs, digest)), job.params)
 
     def _stream(self, shards: list[str], job_id: str) -> Iterator[Arrays]:
         for digest in shards:

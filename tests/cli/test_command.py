@@ -8,24 +8,9 @@ import polars as pl
 import pytest
 
 import genetempo
-from genetempo import cli
 from genetempo.core.catalogue import CATALOGUE
 from genetempo.data import YEAST_COURSE, YEAST_GO
 from tests.service.servers import GENETEMPO, PLUGINS, Stack, clean_environment, spare_port
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    """Run the command in this process, in an empty folder: its status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["genetempo", *map(str, words)])
-        with pytest.raises(SystemExit) as ended:
-            cli.main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
 
 
 def table(path):

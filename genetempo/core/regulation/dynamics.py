@@ -22,7 +22,7 @@ def edge_probabilities(
 
     Each round redraws every gene's inputs and then its model, and learns from all genes which of those are common.
     """
-    data = _regressions(z_scores(values), candidates, transitions)
+    data = regressions(z_scores(values), candidates, transitions)
     genes, width, used = len(values), len(data.inputs), data.candidates * data.shapes + len(transitions.stimuli)
     tally = Tally(np.zeros(width), *np.zeros((2, genes, len(candidates)), np.float32))
     slots, models, popularity = np.full((genes, SLOTS), -1), np.full(genes, _FIRST_MODEL), np.ones(MODELS)
@@ -45,7 +45,7 @@ def edge_probabilities(
     return tally.edges, tally.effects
 
 
-def _regressions(scores: np.ndarray, candidates: np.ndarray, transitions: Transitions) -> Regressions:
+def regressions(scores: np.ndarray, candidates: np.ndarray, transitions: Transitions) -> Regressions:
     curves = [scores[candidates]]
     if len(candidates) <= MOST_CURVED:  # a response may level off as the regulator rises, or as it falls
         bounded = curves[0].clip(-2.5, 2.5)

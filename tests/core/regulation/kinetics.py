@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from tests.core.regulation.planted import in_series
+from genetempo.core.preparation.correlation import unit_rows
+from genetempo.core.preparation.series import sample_profiles
+from genetempo.core.regulation.transitions import step_starts
+from tests.core.regulation.planted import in_series, network_from_matrix
 
 UNEVEN = (0, 0.5, 1, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24)
 _TICK = 0.05
@@ -56,3 +59,30 @@ def saturating(seed, genes=100, regulators=20, conditions=4, replicates=1, times
     logs = _sample(rng, np.zeros((genes, conditions * replicates)), change, times, 0.1) / np.log(2)
     labels = np.arange(conditions).repeat(replicates)
     return in_series(logs + rng.normal(0, noise, logs.shape) + rng.normal(8, 2, (genes, 1, 1)), times, labels), effects
+
+
+def sequenced(seed, genes=500, regulators=40, conditions=3, replicates=2, times=(0, 1, 2, 3, 5, 8, 12, 18, 24)):
+    """Regulators follow smooth signals and act through their proteins, which lag. Levels are seen as read counts."""
+    rng = np.random.default_rng(seed)
+    effects, decay = _wiring(rng, genes, regulators, hubs=True), 0.6 * rng.lognormal(0, 0.7, (genes, 1))
+    periods, phases = rng.uniform(8, 40, (2, regulators, conditions)), rng.uniform(0, 7, (2, regulators, conditions))
+
+    def change(state, now):
+        logs, proteins = state[:genes], state[genes:]
+        made = 2 * np.tanh(effects.T @ proteins / 2)
+        made[:regulators] += 0.7 * np.sin(2 * np.pi * now / periods + phases).sum(axis=0)
+        return np.vstack([decay * np.expm1(np.minimum(made - logs, 2.5)), 0.7 * (logs[:regulators] - proteins)])
+
+    logs = _sample(rng, np.zeros((genes + regulators, conditions)), change, times, 0.03)[:genes]
+    means = np.exp(logs.repeat(replicates, axis=1) + rng.normal(5.5, 1, (genes, 1, 1)))
+    counts = rng.poisson(means * rng.gamma(30, 1 / 30, means.shape)).astype(float)
+    return in_series(counts, times, np.arange(conditions).repeat(replicates), "counts"), effects
+
+
+def lagged_correlation(expression, regulators):
+    """The baseline: how each of the first genes correlates with every other one sample later."""
+    course = sample_profiles(expression)
+    starts = step_starts(course.points)
+    correlations = unit_rows(course.values[:regulators, starts]) @ unit_rows(course.values[:, starts + 1]).T
+    np.fill_diagonal(correlations, 0)
+    return network_from_matrix(correlations, course.genes)

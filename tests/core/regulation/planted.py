@@ -156,3 +156,13 @@ def yeast_stress(genes=None, samples=None, regulators="regulators.txt"):
         wanted = (folder / samples).read_text().split()
         expression = expression.take_samples(np.flatnonzero(expression.samples["sample"].is_in(wanted)))
     return expression, genetempo.read(folder / regulators, kind="gene_sets")
+
+
+def codes(result):
+    return {note.code for note in result.notes}
+
+
+def via_tsv(network, folder):
+    """As the next step gets it from the command line."""
+    genetempo.write(network, folder / "network.tsv")
+    return genetempo.read(folder / "network.tsv", kind="network")

@@ -21,7 +21,16 @@ def summarise(modules: Modules, enrichment: Table | None, **columns: Any) -> Tab
     """A row per module: its size, times and shape, the algorithm's own `columns`, and its best term."""
     series = [(modules.points["series"][part.start], part) for part in series_slices(modules.points)]
     times = modules.points["time"].to_numpy()
-    rows = [_in_time(series, times, *module) for module in zip(modules.profiles, modules.active, strict=True)]
+    windows = {active.tobytes(): active for active in modules.active}  # a partition's modules all share one
+    named = {key: _windows(series, times, active) for key, active in windows.items()}
+    rows = [
+        (*_in_time(series[strongest][1], times, profile, active), named[active.tobytes()])
+        if active.any()
+        else (None,) * len(_SCHEMA)  # the samples had no times
+        for profile, active, strongest in zip(
+            modules.profiles, modules.active, _strongest(modules, series), strict=True
+        )
+    ]
     timing = pl.DataFrame(rows, _SCHEMA, orient="row").with_columns(time_unit=pl.lit(modules.time_unit, pl.String))
     summary = pl.DataFrame({"module": modules.ids, "size": modules.sizes}).hstack(
         [*timing.get_columns(), *(pl.Series(*item) for item in columns.items())]
@@ -34,22 +43,32 @@ def summarise(modules: Modules, enrichment: Table | None, **columns: Any) -> Tab
     return Table(summary.join(best, on="module", how="left", maintain_order="left"))
 
 
-def _in_time(
-    series: list[tuple[str | None, slice]], times: np.ndarray, profile: np.ndarray, active: np.ndarray
-) -> tuple[Any, ...]:
+def _strongest(modules: Modules, series: list[tuple[str | None, slice]]) -> np.ndarray:
+    """The series in which each module moves most while it is active."""
+    if not series:
+        return np.zeros(len(modules), int)
+    starts = [part.start for _, part in series]
+    highs = np.maximum.reduceat(np.where(modules.active, modules.profiles, -np.inf), starts, axis=1)
+    lows = np.minimum.reduceat(np.where(modules.active, modules.profiles, np.inf), starts, axis=1)
+    return (highs - lows).argmax(axis=1)
+
+
+def _windows(series: list[tuple[str | None, slice]], times: np.ndarray, active: np.ndarray) -> str:
     live = [(name, part) for name, part in series if active[part].any()]
-    if not live:  # the samples had no times
-        return (None,) * len(_SCHEMA)
-    windows = "; ".join((f"{name}: " if name else "") + _runs(times[part], active[part]) for name, part in live)
-    _, strongest = max(live, key=lambda item: np.ptp(profile[item[1]][active[item[1]]]))
+    return "; ".join((f"{name}: " if name else "") + _runs(times[part], active[part]) for name, part in live)
+
+
+def _in_time(strongest: slice, times: np.ndarray, profile: np.ndarray, active: np.ndarray) -> tuple[Any, ...]:
     first, last = strongest.start + np.flatnonzero(active[strongest])[[0, -1]]
     # A plateau has a shape only against what comes before and after it: its neighbours, or a ratio's reference.
     before, stop = max(first - 1, strongest.start), min(last + 2, strongest.stop)
     seen = profile[before:stop]
     from_zero = int(first == strongest.start and seen.min() * seen.max() > 0)
     origin = before - from_zero
-    shape, peak = shape_of(np.pad(seen, (from_zero, 0)), origin - strongest.start, strongest.stop - strongest.start)
-    return times[active].min(), times[active].max(), shape, times[np.clip(origin + peak, first, last)], windows
+    shape, peak = shape_of(
+        np.append(0, seen) if from_zero else seen, origin - strongest.start, strongest.stop - strongest.start
+    )
+    return times[active].min(), times[active].max(), shape, times[min(max(origin + peak, first), last)]
 
 
 def _runs(times: np.ndarray, active: np.ndarray) -> str:
@@ -59,7 +78,7 @@ def _runs(times: np.ndarray, active: np.ndarray) -> str:
 
 def shape_of(profile: np.ndarray, offset: int, length: int) -> tuple[str, int]:
     """Name a profile's shape, and find its peak or dip. It starts `offset` points into a series of `length`."""
-    turns = _turning_points(profile)
+    turns = _turning_points(profile.tolist())
     if len(turns) < 2:
         return "flat", 0
     rises = profile[turns[1]] > profile[turns[0]]
@@ -75,16 +94,17 @@ def shape_of(profile: np.ndarray, offset: int, length: int) -> tuple[str, int]:
     return "rising" if rises else "falling", turns[1]
 
 
-def _turning_points(profile: np.ndarray) -> list[int]:
+def _turning_points(profile: list[float]) -> list[int]:
     """The alternating lows and highs that are at least a swing apart."""
-    swing = _SWING * np.ptp(profile)
+    swing = _SWING * (max(profile) - min(profile))
     turns: list[int] = []
     for t in range(len(profile) if swing > 0 else 0):
         if not turns:
-            if np.ptp(profile[: t + 1]) >= swing:
-                turns = sorted([int(np.argmin(profile[: t + 1])), int(np.argmax(profile[: t + 1]))])
+            low, high = min(profile[: t + 1]), max(profile[: t + 1])
+            if high - low >= swing:
+                turns = sorted([profile.index(low), profile.index(high)])
             continue
-        onward = (profile[t] - profile[turns[-1]]) * np.sign(profile[turns[-1]] - profile[turns[-2]])
+        onward = (profile[t] - profile[turns[-1]]) * (1 if profile[turns[-1]] > profile[turns[-2]] else -1)
         if onward > 0:
             turns[-1] = t
         elif -onward >= swing:

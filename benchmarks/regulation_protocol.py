@@ -1,6 +1,5 @@
 """MERLIN's whole protocol near the paper's size, through the API on two cores. Needs Linux, and a quiet machine."""
 
-import os
 import re
 import time
 from pathlib import Path
@@ -19,10 +18,9 @@ REGULATORS = 1396
 
 def usage(stack):
     """The service's CPU seconds so far, and the peak memory of its largest process in GB."""
-    folders = [Path(f"/proc/{pid}") for pid in stack.api.family()]
-    ticks = sum(int(n) for folder in folders for n in (folder / "stat").read_text().rpartition(")")[2].split()[11:15])
-    peaks = [int(re.search(r"VmHWM:\s*(\d+)", (folder / "status").read_text())[1]) for folder in folders]
-    return ticks / os.sysconf("SC_CLK_TCK"), max(peaks) * 1024 / 1e9
+    family = stack.api.family()
+    peaks = [int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{one.pid}/status").read_text())[1]) for one in family]
+    return sum(sum(one.cpu_times()[:4]) for one in family), max(peaks) * 1024 / 1e9
 
 
 def main(folder):

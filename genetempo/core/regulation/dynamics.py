@@ -67,6 +67,7 @@ def regressions(scores: np.ndarray, candidates: np.ndarray, transitions: Transit
         inputs=np.ascontiguousarray(by_model.transpose(2, 1, 0)),
         by_model=by_model,
         squares=np.einsum("msu,msu->mu", by_model, by_model) + np.float32(RIDGE),
+        products=np.empty((by_model.shape[2] + 1, by_model.shape[2]), np.float32),
         gains=np.repeat([1 / kinetics.gain for kinetics in transitions.kinetics], 2).astype(np.float32),
         own=own,
         candidates=len(candidates),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genetempo.core.compiled import kernel
-from genetempo.core.simd import at_least, fma, load, splat, store
+from genetempo.core.simd import at_least, fma, get, if_less, load, splat, store
 
 SLOTS = 5
 LANES = 16
@@ -30,6 +30,8 @@ class Regressions(NamedTuple):
     """The same, as models x steps x inputs."""
     squares: np.ndarray
     """Models x inputs: their sums of squares, plus `RIDGE`."""
+    products: np.ndarray
+    """Room for the inputs' products with each other, filled as needed, and in a last row with a response."""
     gains: np.ndarray
     """For each model, what turns a coefficient into the change in the level that the gene tends to."""
     own: np.ndarray
@@ -88,24 +90,29 @@ def draw_inputs(
     chances: np.ndarray,
     tally: Tally,
 ) -> None:
-    """Redraw the slots of the `genes` in turn, once for each of a gene's `chances`, and add to the `tally`."""
+    """Redraw the slots of the `genes` in turn, once for each of a gene's `chances`, and add to the `tally`.
+
+    Genes of one model share products, so they should come together.
+    """
     _, steps, width = data.by_model.shape
-    # Products with all inputs: those of each slot's input, then the response's.
-    products, rows = np.empty((SLOTS + 1, width), np.float32), np.empty((SLOTS + 7, width), np.float32)
+    products, known_for, rows = data.products, np.empty(width, np.int64), np.empty((SLOTS + 7, width), np.float32)
+    for u in range(width):
+        known_for[u] = -1
     covariances, variances, weights, present, effects = rows[-1], rows[-2], rows[-3], rows[-4], rows[-5]
     sweeps = chances.shape[1] // SLOTS
     for gene in genes:
         model, held, empty, total, unchanged = models[gene], slots[gene], 0.0, 0.0, False
-        squares = _multiply(data.responses[gene], model, data.by_model[model], products[SLOTS])
-        for slot in range(SLOTS):
-            if held[slot] >= 0:
-                _multiply(data.inputs[held[slot]], model, data.by_model[model], products[slot])
+        squares = _multiply(data.responses[gene], model, data.by_model[model], products[width])
         for u in range(width):
             present[u] = effects[u] = 0
         for turn in range(chances.shape[1]):
             slot = turn % SLOTS
             before, held[slot] = held[slot], -1
             if before >= 0 or not unchanged:
+                for other in held:
+                    if other >= 0 and known_for[other] != model:
+                        _multiply(data.inputs[other], model, data.by_model[model], products[other])
+                        known_for[other] = model
                 residual = _condition(products, data.squares[model], held, squares, rows)
                 _exclude(data, data.own[gene], covariances, variances)
                 for other in held:
@@ -117,8 +124,6 @@ def draw_inputs(
                 effects[u] += share * weights[u] * covariances[u] / variances[u]
             held[slot] = _pick(weights, chances[gene, turn] * total - empty)
             unchanged = held[slot] < 0
-            if held[slot] != before and not unchanged:
-                _multiply(data.inputs[held[slot]], model, data.by_model[model], products[slot])
         _record(data, gene, data.gains[model], present, effects, tally)
 
 
@@ -146,25 +151,27 @@ def _multiply(column: np.ndarray, model: int, inputs: np.ndarray, products: np.n
 @kernel
 def _condition(products: np.ndarray, squares: np.ndarray, held: np.ndarray, residual: float, rows: np.ndarray) -> float:
     """Every input's covariance with the response and variance, given those `held`; and what is left of the response."""
-    covariances, variances, response, count = rows[-1], rows[-2], products[SLOTS], 0
-    for u in range(len(squares)):
-        covariances[u], variances[u] = response[u], squares[u]
+    covariances, variances, width, count = rows[-1], rows[-2], len(squares), 0
+    for first in range(0, width, LANES):
+        store(covariances, first, load(products, width * width + first, LANES))
+        store(variances, first, load(squares, first, LANES))
+    ridge = splat(np.float32(RIDGE), LANES)
     for slot in range(SLOTS):
-        if held[slot] < 0:
+        u = held[slot]
+        if u < 0:
             continue
-        direction, source = rows[count], products[slot]
-        for i in range(count):
-            earlier, along = rows[i], rows[i, held[slot]]
-            for u in range(len(squares)):
-                direction[u] = source[u] - along * earlier[u]
-            source = direction
-        scale = np.float32(1 / math.sqrt(variances[held[slot]]))
-        explained = covariances[held[slot]] * scale
-        for u in range(len(squares)):
-            along = direction[u] = source[u] * scale
-            covariances[u] -= explained * along
-            variances[u] = max(variances[u] - along * along, np.float32(RIDGE))
-        residual -= explained**2
+        scale = np.float32(1 / math.sqrt(variances[u]))
+        explained = covariances[u] * scale
+        for first in range(0, width, LANES):
+            along = load(products, u * width + first, LANES)
+            for i in range(count):
+                along = along - splat(get(rows, i * width + u), LANES) * load(rows, i * width + first, LANES)
+            along = along * splat(scale, LANES)
+            store(rows, count * width + first, along)
+            store(covariances, first, load(covariances, first, LANES) - splat(explained, LANES) * along)
+            variance = load(variances, first, LANES) - along * along
+            store(variances, first, if_less(variance, ridge, ridge, variance))
+        residual -= explained * explained
         count += 1
     return residual
 

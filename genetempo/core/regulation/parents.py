@@ -36,7 +36,7 @@ class Fits(NamedTuple):
     explained: np.ndarray
     """The share of the variance then left that each parent explained when it was added."""
     factors: np.ndarray
-    """The inverse Cholesky factor of the parents' covariance, packed by rows. Its last row is applied lazily."""
+    """The inverse Cholesky factor of the parents' covariance: every target's first row, then their second, ..."""
     pending: np.ndarray
     """Whether the latest parent has yet to be taken out of `covariances` and `variances`."""
 
@@ -63,7 +63,7 @@ class Fits(NamedTuple):
             parents=np.zeros((genes, most_parents), np.int32),
             weights=np.zeros((genes, most_parents)),
             explained=np.zeros((genes, most_parents), np.float32),
-            factors=np.empty((genes, most_parents * (most_parents + 1) // 2)),
+            factors=np.empty(genes * most_parents * (most_parents + 1) // 2),
             pending=np.zeros(genes, bool),
         )
 
@@ -177,25 +177,30 @@ def _best_candidate(
 
 
 @kernel
+def _factor_row(genes: int, target: int, row: int) -> int:
+    """Where a row starts in `factors`. Few targets get many parents, so the far end is never touched."""
+    return genes * (row * (row + 1) // 2) + target * (row + 1)
+
+
+@kernel
 def _add_parent(fits: Fits, target: int, parent: int, direction: np.ndarray) -> None:
     """Refit the weights, and extend the factor by the part of `parent` that the other parents do not explain."""
-    count, parents, factor = fits.counts[target], fits.parents[target], fits.factors[target]
+    count, parents, factors, genes = fits.counts[target], fits.parents[target], fits.factors, len(fits.counts)
+    factor = factors[_factor_row(genes, target, count) :]
     for i in range(count):
         direction[i] = fits.between[parent, parents[i]]
-    last = count * (count + 1) // 2
-    for i in range(count):
-        factor[last + i] = 0
+        factor[i] = 0
     for row in range(count):
-        start, along = row * (row + 1) // 2, 0.0
+        start, along = _factor_row(genes, target, row), 0.0
         for i in range(row + 1):
-            along += factor[start + i] * direction[i]
+            along += factors[start + i] * direction[i]
         for i in range(row + 1):
-            factor[last + i] -= along * factor[start + i]
-    factor[last + count] = 1
+            factor[i] -= along * factors[start + i]
+    factor[count] = 1
     covariance, variance = fits.covariances[target, parent], fits.variances[target, parent]
     for i in range(count + 1):
-        fits.weights[target, i] += covariance / variance * factor[last + i]
-        factor[last + i] /= math.sqrt(variance)
+        fits.weights[target, i] += covariance / variance * factor[i]
+        factor[i] /= math.sqrt(variance)
     fits.explained[target, count] = covariance * covariance / variance / fits.residuals[target]
     fits.residuals[target] -= covariance * covariance / variance
     fits.variances[target, parent] = np.inf
@@ -206,7 +211,7 @@ def _add_parent(fits: Fits, target: int, parent: int, direction: np.ndarray) -> 
 def _condition(fits: Fits, target: int) -> None:
     """Take the latest parent out of the target's rows. It waits for the next visit, which reads those rows anyway."""
     count, parents, width = fits.counts[target], fits.parents[target], fits.between.shape[1]
-    factor = fits.factors[target, count * (count - 1) // 2 :]
+    factor = fits.factors[_factor_row(len(fits.counts), target, count - 1) :]
     covariances, variances, between = fits.covariances[target], fits.variances[target], fits.between
     step = splat(covariances[parents[count - 1]] * factor[count - 1], LANES)
     for first in range(0, width, STRIDE):

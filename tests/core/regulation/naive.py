@@ -7,7 +7,7 @@ from scipy.special import log_expit
 
 
 def merlin(values, candidates, modules, support, sparsity=-5, modularity=4, cut=0.6):
-    """{(regulator, target): coefficient} and the modules. `support` is regulators x genes, too sparse to seed shares."""
+    """{(regulator, target): coefficient} and the modules. `support` is regulators x genes, and seeds no shares."""
     genes, n = values.shape
     x = values - values.mean(axis=1, keepdims=True)
     covariance = (x @ x.T + 0.001 * np.eye(genes)) / (n - 1)

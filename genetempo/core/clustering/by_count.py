@@ -114,7 +114,8 @@ def kmeans(
 ) -> Sharded[KMeansClusters]:
     """Split the genes into k clusters with the least squared distance to their centres.
 
-    Each start is seeded by k-means++ and run until no gene moves. `correlation` serves only the scores and the quality.
+    Starts are seeded by k-means++, and the best is run until no gene moves. `correlation` serves only the scores and
+    the quality.
     """
     job = Job(sorted_course(expression), gene_sets, correlation, resamples, test, seed)
     features, counts = _features(job, k, standardize), range(1 if pooled else k, k + 1)

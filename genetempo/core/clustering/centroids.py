@@ -1,11 +1,13 @@
 """k-means and fuzzy c-means. Distances come from one single-precision matrix product a round."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from genetempo.core.compiled import kernel
 
 _MOST_ROUNDS = 300
-_FUZZY_STILL = 1e-4  # of a typical gene's distance from the mean
+_SETTLED, _FUZZY_SETTLED = 5e-5, 1e-7  # the centres' squared moves in a round, as a share of the rows' variance
 
 
 class Points:
@@ -37,18 +39,24 @@ class Points:
 
 
 def kmeans_labels(points: Points, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
-    """The best of several runs of Lloyd's algorithm, each to convergence. A cluster can end up empty."""
-    runs = (_lloyd(points, points.spread_centres(k, rng)) for _ in range(restarts))
-    return min(runs, key=lambda run: run[0])[1].astype(int)
+    """Lloyd's algorithm from several starts. The best is run on until no row moves. A cluster can end up empty."""
+    runs = (_lloyd(points, points.spread_centres(k, rng), _SETTLED) for _ in range(restarts))
+    return _lloyd(points, min(runs, key=lambda run: run.squares).centres, 0).labels.astype(int)
 
 
-def _lloyd(points: Points, centres: np.ndarray) -> tuple[float, np.ndarray]:
+class _Run(NamedTuple):
+    squares: float
+    centres: np.ndarray
+    labels: np.ndarray
+
+
+def _lloyd(points: Points, centres: np.ndarray, settled: float) -> _Run:
     labels, nearest = np.full(len(points.rows), -1, np.int32), np.empty(len(points.rows), np.float32)
     sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
     for _ in range(_MOST_ROUNDS):
-        if not _reassign(points.distances(centres), points.rows, labels, nearest, sums, sizes, centres):
+        if _reassign(points.distances(centres), points.rows, labels, nearest, sums, sizes, centres) <= settled:
             break
-    return float(nearest.sum(dtype=float)), labels
+    return _Run(float(nearest.sum(dtype=float)), centres, labels)
 
 
 def fuzzy_memberships(points: Points, centres: np.ndarray, m: float) -> np.ndarray:
@@ -65,7 +73,7 @@ def fuzzy_memberships(points: Points, centres: np.ndarray, m: float) -> np.ndarr
         ratios *= totals**-m
         moments = ratios @ points.columns.T
         before, centres = centres, moments[:, :-2] / moments[:, -1:]
-        if ((centres - before) ** 2).sum(axis=1).max() < _FUZZY_STILL**2:
+        if ((centres - before) ** 2).sum() < _FUZZY_SETTLED:
             break
     return shares / shares.sum(axis=0, dtype=float)
 
@@ -114,9 +122,9 @@ def _reassign(
     sums: np.ndarray,
     sizes: np.ndarray,
     centres: np.ndarray,
-) -> int:
-    """Give each row to its nearest centre, and move the centres. Only rows that change sides are added up anew."""
-    chosen, moved = np.zeros(len(rows), np.int32), 0
+) -> float:
+    """Give each row to its nearest centre, and move the centres. Returns the sum of their squared moves."""
+    chosen, moved = np.zeros(len(rows), np.int32), 0.0
     for row in range(len(rows)):
         nearest[row] = distances[0, row]
     for c in range(1, len(centres)):
@@ -127,7 +135,6 @@ def _reassign(
         old, new = labels[row], chosen[row]
         if old != new:
             labels[row] = new
-            moved += 1
             sizes[new] += 1
             for t in range(rows.shape[1]):
                 sums[new, t] += rows[row, t]
@@ -137,5 +144,7 @@ def _reassign(
                     sums[old, t] -= rows[row, t]
     for c in range(len(centres)):
         for t in range(rows.shape[1] if sizes[c] else 0):
-            centres[c, t] = sums[c, t] / sizes[c]
+            mean = np.float32(sums[c, t] / sizes[c])
+            moved += (mean - centres[c, t]) ** 2
+            centres[c, t] = mean
     return moved

@@ -58,3 +58,12 @@ def flagged_plants(result, planted):
     members = result.modules.to_frame().join(result.module_summary.frame, on="module")
     plants = [members.filter(members["gene"].str.slice(1).cast(int) // 30 == module) for module in range(planted)]
     return [len(own) > 0 and own.filter(module=own["module"].mode().min())["significant"][0] for own in plants]
+
+
+def labels_of(modules):
+    """Each gene's module, in the order of the genes' ids."""
+    return np.unique(modules.to_frame().sort("gene")["module"].to_numpy(), return_inverse=True)[1]
+
+
+def walks(seed, n_genes=200, n_times=9):
+    return np.random.default_rng(seed).normal(size=(n_genes, n_times)).cumsum(axis=1)

@@ -106,7 +106,7 @@ def _mcl_check(request: Request) -> None:
 
 def _mcl_cost(request: Request) -> Cost:
     genes = request.expression.shape[0]
-    return job_cost(request, Cost(2e-8 * genes**2 + 1.2e-11 * genes**3, 9 * genes**2), len(request.sweep or ()))
+    return job_cost(request, Cost(1e-8 * genes**2 + 1.7e-11 * genes**3, 9 * genes**2), len(request.sweep or ()))
 
 
 @algorithm(version=1, cite=["enright2002", "carey2016", "clauset2009"], check=_mcl_check, cost=_mcl_cost)

@@ -78,7 +78,7 @@ def _cost(request: Request, rounds: float) -> Cost:
 
 def _kmeans_cost(request: Request) -> Cost:
     levels = request.k if request.pooled else 1
-    seconds, memory = _cost(request, 60 * request.restarts * (1 + levels) / 2)
+    seconds, memory = _cost(request, 40 * request.restarts * (1 + levels) / 2)
     return Cost(seconds, memory + 60 * levels * request.expression.cells)
 
 
@@ -131,7 +131,7 @@ def kmeans(
     return job.plan(method, finish)
 
 
-@algorithm(version=1, cite=["futschik2005", "clauset2009"], check=_check, cost=lambda request: _cost(request, 900))
+@algorithm(version=1, cite=["futschik2005", "clauset2009"], check=_check, cost=lambda request: _cost(request, 600))
 def fuzzy_cmeans(
     expression: TimeCourse,
     gene_sets: OptionalSets = None,

@@ -68,7 +68,7 @@ def _cost(request: Request) -> Cost:
     # Where sets overlap heavily, most pairs of genes have to be counted one by one.
     crowded = sum(r.shape[1] ** 2 for r in request.modules if r.memberships > 3 * r.shape[1] and r.shape[0] > 100)
     others = sum(given.cells for given in [*(request.expression or ()), request.gene_sets] if given)
-    seconds = results * (0.004 * results + 2e-6 * members + 1e-7 * crowded + 1e-7 * others)
+    seconds = results * (0.003 * results + 6e-7 * members + 1e-7 * crowded + 1e-7 * others)
     return Cost(seconds, 100 * members * results + 60 * others + (4e8 if crowded else 0))
 
 

@@ -47,7 +47,7 @@ def check_points(request: Request) -> int:
 def judging_cost(request: Request) -> Cost:
     genes, points = request.expression.shape[0], check_points(request)
     noise = noise_draws(genes) * points * request.test
-    return Cost(0.04 + 5e-6 * genes + noise * (1e-7 + 1e-9 * points), 40 * noise + 80 * request.expression.cells)
+    return Cost(0.02 + 2e-6 * genes + noise * (5e-8 + 1e-9 * points), 40 * noise + 80 * request.expression.cells)
 
 
 def sorted_course(expression: Expression) -> Profiles:

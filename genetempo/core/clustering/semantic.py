@@ -37,7 +37,7 @@ def _check(request: Request) -> None:
 
 
 def _cost(request: Request) -> Cost:
-    pairs = min(request.max_pairs * (request.modules.shape[0] + 5), 5 * request.modules.memberships**2)
+    pairs = min(request.max_pairs * (request.modules.shape[0] + 5), 30 * request.modules.memberships)
     cells = request.gene_sets.cells + 10 * request.ontology.cells
     return Cost(1e-6 * cells + 1e-6 * pairs, 300 * cells + 100 * min(pairs, 2 * 10**6))
 

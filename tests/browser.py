@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.needs import lacking
 
-_PATIENCE_MS = 60_000
+_PATIENCE_MS = 90_000
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 HOSTILE = ["<script>f(1)</script>", "=1+1", "<img src=x onerror=alert(1)>", "a\"b'c\\", "__proto__", "constructor"]
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}

@@ -45,7 +45,11 @@ def saved(page, label):
 
 
 def svg_texts(content):
-    return {text for node in ElementTree.fromstring(content).findall(".//{*}text") for text in node.itertext()}
+    return {
+        text.rstrip("\u200b")
+        for node in ElementTree.fromstring(content).findall(".//{*}text")
+        for text in node.itertext()
+    }
 
 
 def every_mark(names):

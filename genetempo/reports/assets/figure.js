@@ -26,8 +26,12 @@ const LAYOUTS = {
   },
 };
 
+// Vega groups by keys in plain objects, where a name such as "constructor" is taken already. It gets an invisible end.
+const asKey = (value) => (typeof value === "string" && value in Object.prototype ? `${value}\u200b` : value);
+const forVega = (row) => Object.fromEntries(Object.entries(row).map(([field, value]) => [field, asKey(value)]));
+
 function chartView(block, rows, width, options) {
-  const spec = { ...structuredClone(block.spec), data: { values: structuredClone(rows) } };
+  const spec = { ...structuredClone(block.spec), data: { values: rows.map(forVega) } };
   const hints = spec.usermeta ?? {};
   LAYOUTS[hints.layout ?? "single"](spec, width, hints, rows);
   const compiled = charts.compile(spec, { config: theme(width) }).spec;

@@ -58,7 +58,10 @@ def _graph(network: Network, rows: np.ndarray, passes: np.ndarray) -> Graph:
     sign: pl.Expr = pl.when((pl.col("weight") < 0).any()).then(pl.col("weight"))
     if network.edges.schema.get("sign", pl.Null()).is_numeric():
         sign = pl.col("sign").cast(pl.Float64).fill_nan(None)
-    looks = {"sign": sign.sign().fill_null(0).cast(pl.Int8), "doubtful": pl.Series(~passes[rows])}
+    looks: dict[str, pl.Expr | pl.Series] = {
+        "sign": sign.sign().fill_null(0).cast(pl.Int8),
+        "doubtful": pl.Series(~passes[rows]),
+    }
     edges = network.edges[rows].select("source", "target", "weight", "directed", **looks)
     nodes = network.nodes.select("node", group=_group(network))[np.unique(network.ends[:, rows])]
     commonest = nodes.drop_nulls("group").group_by("group").len().sort("len", "group", descending=[True, False])

@@ -15,8 +15,8 @@ from genetempo.reports.payload import Payload
 from genetempo.reports.section import Section
 from genetempo.reports.views import view_of
 
-# The scripts add 1.4 MB. A study of forty steps stays under 10 MB.
-_JOB_BYTES, _STEP_BYTES = 2_800_000, 200_000
+# For data; the scripts add 1.4 MB. Once a study has had its share, each further step gets the least.
+_JOB_BYTES, _STEP_BYTES, _STUDY_BYTES, _LEAST_BYTES = 2_800_000, 180_000, 7_000_000, 20_000
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -60,7 +60,8 @@ def kind_html(data: Kind) -> str:
 
 def _step(section: Section, payload: Payload) -> _Step:
     run, inputs = section.provenance, {name: value for name, value in section.inputs.items() if value is not None}
-    outputs = _outputs(section.outputs, inputs, _STEP_BYTES if section.name or payload.size else _JOB_BYTES, payload)
+    step_bytes = _STEP_BYTES if payload.size < _STUDY_BYTES else _LEAST_BYTES
+    outputs = _outputs(section.outputs, inputs, step_bytes if section.name or payload.size else _JOB_BYTES, payload)
     read = [(name, note) for name, value in inputs.items() for data in items_of(value) for note in data.notes]
     notes = [*(("", note) for note in run.notes), *dict.fromkeys(read)]
     return _Step(section.name or run.algorithm, run, purpose(run), outputs, notes)

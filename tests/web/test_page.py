@@ -159,7 +159,7 @@ def test_a_preset_runs_to_one_report(visit, stack):
     course = stack.upload("expression", ("course.tsv", matrix()), samples=("sheet.csv", SHEET))["id"]
     stack.upload("gene_sets", ("sets.gmt", "rising\t\t" + "\t".join(f"g{number}" for number in range(0, 20, 2))))
     page.goto(f"{stack.url}/#/presets/temporal_modules?with={course}")
-    page.get_by_text("select select_genes").click()
+    page.get_by_text("Rank genes by the evidence").click()
     page.get_by_label("n_genes").fill("30")
     button(page, "Run").click()
     expect(page.frame_locator("iframe").locator("#findings")).to_contain_text("All 30 genes fall in")

@@ -259,8 +259,9 @@ def _tables(modules: Modules, annotation: Annotation, null: Null, grid: pl.DataF
     elif passed := int(summary["significant"].sum()):
         note(
             "calibrated",
-            f"{passed} of {count(len(modules), 'module')} significant. Against the best of {tried} on "
-            f"{len(null.maxima)} shuffles of the annotation, p_adj <= {ALPHA} takes p < {10**-null.cutoff:.1e}.",
+            f"Modules were picked from {tried}, so each must beat the best that chance gives on {len(null.maxima)} "
+            f"shuffles of the annotation: p < {10**-null.cutoff:.1e}, which is p_adj <= {ALPHA}. "
+            f"{passed} of {count(len(modules), 'module')} significant.",
             first=True,
         )
     else:

@@ -36,7 +36,9 @@ def _finding(expression: Expression) -> str:
     genes, samples = expression.values.shape
     parts = [f"The matrix has {count(genes, 'gene')} in {count(samples, 'sample')}, as {_SCALES[expression.scale]}"]
     if len(times := expression.samples["time"].drop_nulls().unique().sort()) > 1:
-        parts.append(f"at {len(times)} times from {times[0]:g} to {times[-1]:g} {expression.time_unit or ''}".strip())
+        parts.append(
+            f"at {len(times)} times from {round(times[0], 2):g} to {round(times[-1], 2):g} {expression.time_unit or ''}".strip()
+        )
     if (conditions := expression.samples["condition"].drop_nulls().n_unique()) > 1:
         parts.append(f"in {conditions} conditions")
     return ", ".join(parts) + "."

@@ -26,7 +26,8 @@ function facts(dataset) {
 
 function Preview({ id }) {
   function table({ columns, items, total }) {
-    const names = Object.keys(columns).sort((a, b) => (columns[b] === "string") - (columns[a] === "string")).slice(0, PREVIEW_COLUMNS);
+    // JavaScript puts keys that are whole numbers first, and samples are often named by their times.
+    const names = Object.keys(columns).sort((a, b) => /^\d+$/.test(a) - /^\d+$/.test(b)).slice(0, PREVIEW_COLUMNS);
     const rows = items.map((item) => names.map((name) => cellText(item[name]).slice(0, 80)));
     return html`<${Table} label="First rows" headers=${names} rows=${rows} />
       <p class="help">${items.length} of ${number(total)} rows; ${names.length} of ${Object.keys(columns).length} columns.</p>`;

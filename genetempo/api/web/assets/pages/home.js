@@ -34,8 +34,8 @@ export function Home({ me }) {
       <p class="lead muted">Add your files, check how they were read, then choose an analysis.</p>
     </div>
     ${!me.read_only && html`<${Upload} />`}
-    <${Paged} path=${v1`datasets?limit=15`}>
-      ${(datasets) => html`${!me.read_only && html`<${Example} first=${!datasets.length} />`} ${section("Your data", datasets)}`}
+    <${Paged} path=${v1`datasets?limit=200`}>
+      ${(datasets) => html`${!me.read_only && html`<${Example} first=${!datasets.length} />`} ${section("Your files", datasets.filter((dataset) => !dataset.job_id))}`}
     <//>
     ${section("Reference data", references)}
   `;

@@ -9,7 +9,8 @@ import { html, useState } from "../vendor/preact.min.js";
 function StudyForm({ preset, catalogue, ...shared }) {
   const [texts, setTexts] = useState({});
   const [forEach, setForEach] = useState("");
-  const schemaOf = (step) => catalogue.find(({ name }) => name === preset.steps[step].algorithm).params;
+  const algorithmOf = (step) => catalogue.find(({ name }) => name === preset.steps[step].algorithm);
+  const schemaOf = (step) => algorithmOf(step).params;
   const repeats = Object.values(preset.steps).find((step) => step.for_each)?.for_each;
   const makeBody = (inputs) => ({
     preset: preset.name,
@@ -17,7 +18,7 @@ function StudyForm({ preset, catalogue, ...shared }) {
     params: Object.fromEntries(Object.entries(texts).map(([step, own]) => [step, valuesOf(schemaOf(step), own)])),
     for_each: forEach.trim() ? forEach.trim().split(/\s*,\s*/) : undefined,
   });
-  const step = ([name, { algorithm, params }]) => html`<${Fold} title=${html`${name} <span class="muted">${name !== algorithm && algorithm}</span>`}>
+  const step = ([name, { params }]) => html`<${Fold} title=${html`${name} <span class="muted">${algorithmOf(name).summary}</span>`}>
     <${Fields} schema=${schemaOf(name)} usual=${params} texts=${texts[name] ?? {}} setTexts=${(own) => setTexts({ ...texts, [name]: own })} />
   <//>`;
   const repeat = (ties) => html`<input ...${ties} type="text" placeholder=${String(repeats)} value=${forEach} onInput=${({ target }) => setForEach(target.value)} />`;

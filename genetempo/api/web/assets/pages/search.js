@@ -9,7 +9,7 @@ const BY_TERM = { Term: (match) => match.name ?? match.term, "Adjusted p": (matc
 
 function Matches({ title, path, columns, none }) {
   const source = ({ job_id, algorithm, dataset_id }) =>
-    html`<a href=${job_id ? link("jobs", job_id) : link("data", dataset_id)}>${algorithm ?? "An upload"}</a>`;
+    html`<a href=${job_id ? link("jobs", job_id) : link("data", dataset_id)}>${algorithm ?? "An upload"}</a> <code class="muted">…${(job_id ?? dataset_id).slice(-5)}</code>`;
   const all = {
     Analysis: source,
     Module: (match) => match.module + (match.summary?.significant === false ? " (not significant)" : ""),

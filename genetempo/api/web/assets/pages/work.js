@@ -33,9 +33,11 @@ function Progress({ work, path, me }) {
 function Outputs({ job }) {
   const state = useLoaded(() => Promise.all([algorithms(), ...Object.values(job.outputs).map((id) => get(v1`datasets/${id}`))]));
   function list([catalogue, ...datasets]) {
-    const isTaken = ({ kind }) => catalogue.some(({ inputs }) => inputs.some((port) => port.kinds.includes(kind)));
+    // Any table fits any port for tables, but only one of the same name is likely to have the right columns.
+    const takes = (port, { kind, name }) => port.kinds.includes(kind) && (kind !== "table" || port.name === name);
+    const isTaken = (dataset) => catalogue.some(({ inputs }) => inputs.some((port) => takes(port, dataset)));
     const row = (dataset) => html`<li class="bar">
-      <span class="grow"><a href=${link("data", dataset.id)}>${dataset.name}</a> <span class="muted">${shapeOf(dataset)}</span></span>
+      <span class="grow"><a href=${link("data", dataset.id)}>${dataset.name}</a> <span class="muted size">${shapeOf(dataset)}</span></span>
       ${isTaken(dataset) && html`<a class="button" aria-label="Send ${dataset.name} on" href=${link("analyse", null, { with: dataset.id })}>Send on</a>`}
       <${Download} dataset=${dataset} />
     </li>`;

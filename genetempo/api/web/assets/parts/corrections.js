@@ -2,7 +2,7 @@
 import { fetchFile, post, readingOptions, upload, v1 } from "../api.js";
 import { useAction, useLoaded } from "../hooks.js";
 import { html, useState } from "../vendor/preact.min.js";
-import { cellText, go, KINDS, words } from "../words.js";
+import { cellText, go, KINDS, number, words } from "../words.js";
 import { Fault, Loaded, Table } from "./common.js";
 import { Field, Fields, textsOf, valuesOf } from "./schema_form.js";
 
@@ -54,14 +54,14 @@ export function Samples({ dataset, editable }) {
   function cell(sample, place, name) {
     if (!edited || name === "sample") return cellText(sample[name]);
     const change = ({ target }) => setEdited(edited.with(place, { ...sample, [name]: target.value }));
-    return html`<input type="text" size="9" aria-label="${name} of ${sample.sample}" value=${sample[name] ?? ""} onInput=${change} />`;
+    return html`<input type="text" aria-label="${name} of ${sample.sample}" value=${sample[name] ?? ""} onInput=${change} />`;
   }
 
   const rows = (edited ?? dataset.samples).map((sample, place) => columns.map((name) => cell(sample, place, name)));
   const toggle = () => setEdited(edited ? null : dataset.samples);
   return html`<form class="stack" onSubmit=${save}>
     <div class="bar">
-      <h2 class="grow">Samples</h2>
+      <h2 class="grow">${number(rows.length)} samples</h2>
       ${editable && html`<button type="button" onClick=${toggle}>${edited ? "Discard the changes" : "Correct the samples"}</button>`}
     </div>
     <div class="tall"><${Table} label="Samples" headers=${headers} rows=${rows} /></div>

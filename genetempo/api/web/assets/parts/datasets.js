@@ -11,7 +11,7 @@ export const nameOf = (dataset) => dataset.reference ?? dataset.name;
 
 export function DatasetTable({ label, datasets }) {
   const rows = datasets.map((dataset) => [
-    html`<a href=${link("data", dataset.id)}>${nameOf(dataset)}</a>${dataset.job_id && html` <span class="muted">output</span>`}`,
+    html`<a href=${link("data", dataset.id)}>${nameOf(dataset)}</a>`,
     KINDS[dataset.kind][0],
     shapeOf(dataset),
     when(dataset.created_at),

@@ -28,7 +28,7 @@ export async function firstInputs(ports, query, earlier) {
   const inputs = taker ? { [taker.name]: taker.many ? [sent.id] : sent.id } : {};
   for (const port of ports.filter((port) => port !== taker && !port.optional && !port.many)) {
     const unused = fitting(port).filter(({ id }) => !Object.values(inputs).includes(id));
-    inputs[port.name] = (unused.find(({ id }) => id === kin[port.name]) ?? unused.find(({ kind }) => kind === port.name))?.id;
+    inputs[port.name] = (unused.find(({ id }) => id === kin[port.name]) ?? unused.find(({ kind, job_id }) => kind === port.name && !job_id))?.id;
   }
   return { datasets, inputs };
 }

@@ -6,7 +6,7 @@ import polars as pl
 from genetempo.core.errors import InputError, count
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression
-from genetempo.core.preparation.groups import group_means, group_numbers, pairing_column, series_column
+from genetempo.core.preparation.groups import group_means, group_numbers, mostly_spans, pairing_column, series_column
 from genetempo.core.preparation.profiles import MOST_MISSING, Profiles, interpolate, keep_profiles
 from genetempo.core.preparation.standard import standard_preparation
 
@@ -17,7 +17,7 @@ def sample_series(samples: pl.DataFrame) -> pl.DataFrame:
     A row per sample: its `column` in the matrix, `sample`, `series`, `time`, the `group` that its replicates share,
     and `replicate`. Samples without a time come last, and their `series` is null.
     """
-    pairing = pairing_column(samples)
+    pairing = _followed_column(samples)
     labelled = samples.with_row_index("column").select(
         "column",
         "sample",
@@ -38,6 +38,14 @@ def sample_series(samples: pl.DataFrame) -> pl.DataFrame:
     name = pl.concat_str("group", "replicate", "repeat", separator="/", ignore_nulls=True)
     series = pl.when(pl.col("time").is_not_null()).then(name)
     return ordered.select("column", "sample", series.alias("series"), "time", "group", "replicate")
+
+
+def _followed_column(samples: pl.DataFrame) -> str | None:
+    """The column that follows a subject or replicate through time. An animal that is sampled once is no series."""
+    timed, group = samples.drop_nulls("time"), series_column(samples)
+    if timed["time"].n_unique() < 2:
+        return pairing_column(samples)
+    return next((name for name in ("subject", "replicate") if mostly_spans(timed, (group, name), across="time")), None)
 
 
 def sample_profiles(expression: Expression, *, fewest_samples: int = 4) -> Profiles:

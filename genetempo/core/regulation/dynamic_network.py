@@ -22,7 +22,7 @@ from genetempo.core.sharded import Arrays, Sharded
 
 FEWEST_TRANSITIONS = 8
 MOST_TRANSITIONS = 2000
-_USUAL_EDGES = 10_000
+_EDGES_A_GENE = 10
 _LEVELS = np.arange(1, 101) / 100
 
 
@@ -49,9 +49,9 @@ def _check(request: Request) -> None:
 def _cost(request: Request) -> Cost:
     (genes, steps), candidates = request.expression.shape, shared.most_candidates(request)
     inputs = candidates * (3 if candidates <= MOST_CURVED else 1) + steps // 2 + 32
-    a_round = genes * (6e-6 + 4e-8 * steps + inputs * (8e-9 + 2e-10 * steps))
+    a_round = genes * (2e-6 + 3e-8 * steps + inputs * (7e-9 + 1e-10 * steps))
     one = 1.5 * request.rounds * a_round + 3e-10 * (genes + 2 * inputs) * steps * (steps + 200)
-    held = 4 * MODELS * steps * (genes + 2 * inputs) + 20 * genes * candidates + 150 * steps**2
+    held = 4 * MODELS * steps * (genes + 2 * inputs) + 16 * genes * candidates + 4 * inputs**2 + 150 * steps**2
     return Cost(0.02 + 1e-9 * steps**3 + (1 + request.null_runs) * one, held)
 
 
@@ -62,7 +62,7 @@ def dynamic_network(
     *,
     max_edges: Annotated[
         int | None,
-        Field(ge=1, le=5_000_000, description="How many edges to list: by default 10,000, or all that pass if more."),
+        Field(ge=1, le=5_000_000, description="How many edges to list. By default, 10 for each gene."),
     ] = None,
     fdr: shared.Fdr = 0.1,
     null_runs: Annotated[int, Field(ge=0, le=100, description="How often to repeat it on randomised data.")] = 4,
@@ -77,14 +77,15 @@ def dynamic_network(
     """
     course = sample_profiles(_in_series(expression))
     genes, candidates = course.genes, shared.candidate_rows(regulators, course.genes)
-    most = max_edges or _USUAL_EDGES + 5 * len(genes)
+    listed = max_edges or _EDGES_A_GENE * len(genes)
+    settle(max_edges=listed)
     transitions = cache(lambda: Transitions.of(course.points))
 
     def run(part: int) -> Arrays:
         rng = np.random.default_rng([seed, part])
         values = unrelated(course.values, course.points, rng) if part else course.values
         weights, effects = map(np.ravel, edge_probabilities(values, candidates, transitions(), rounds, rng))
-        best = _largest(weights, most)
+        best = _largest(weights, max(listed, _EDGES_A_GENE * len(genes)))  # a short list must not change the FDR
         if part:
             return {"weights": weights[best]}
         return {"weights": weights[best], "pairs": best, "coefficients": effects[best] / weights[best]}
@@ -105,9 +106,9 @@ def dynamic_network(
                 "fdr": pl.Series(rates[::-1], nan_to_null=True),
             }
         )
-        listed = max_edges or max(_USUAL_EDGES, int(np.count_nonzero(rates <= fdr)))
-        settle(max_edges=listed)
         network = shared.regulatory_network(genes, candidates, edges.head(listed), fdr)
+        if len(rates) >= listed and rates[-listed] <= fdr:
+            note("edges_capped", f"Even the last of the {listed:,} edges passes. Raise max_edges to see the rest.")
         shared.note_support(network, fdr, null_runs, "More series, under more varied perturbations, would help.")
         # Below the weakest edge that was kept, the counts are not known.
         levels = _LEVELS[(rising[0] <= _LEVELS) & (rising[-1] >= _LEVELS)] if len(rising) else _LEVELS[:0]

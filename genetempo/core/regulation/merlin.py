@@ -75,9 +75,11 @@ def _drawn(samples: int, share: float) -> int:
 def _cost(request: Request) -> Cost:
     genes, samples = min(request.expression.shape[0], MOST_GENES), request.expression.shape[1]
     candidates, runs = shared.most_candidates(request), request.runs + min(request.null_runs, request.runs)
-    one = 1e-3 + genes * (2e-5 + 6e-8 * candidates + genes * (1.2e-8 + 5e-11 * samples))
+    one = 1e-3 + genes * (1e-7 * samples + 6e-8 * candidates + genes * (1.2e-8 + 5e-11 * samples))
     held = genes * (5 * genes + 16 * candidates + 12_000 + 60 * samples) + 8 * candidates**2
-    return Cost(0.02 + runs * one, held + 600 * genes * runs)
+    labelled = any(sample.time is not None or sample.condition for sample in request.expression.samples)
+    basis = samples if labelled and request.null == "structured" else 0
+    return Cost(0.02 + 3e-10 * basis**3 + runs * one, held + 50 * basis**2 + 600 * genes * runs)
 
 
 @algorithm(version=1, cite=["chasman2016", "roy2013"], check=_check, cost=_cost)

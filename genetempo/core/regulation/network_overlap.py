@@ -16,6 +16,7 @@ from genetempo.core.preparation.map_ids import check_id_map, looked_up
 from genetempo.core.regulation.edges import SignificantOnly, check_flagged, chosen_edges, edge_rows
 
 _ENDS = ["source", "target"]
+_NOT_LOOP = pl.col("source") != pl.col("target")
 _CURVE_POINTS = 2000
 
 
@@ -61,48 +62,58 @@ def network_overlap(
     names = network.nodes["node"]
     if id_map is not None:
         names = looked_up(names, "the network", id_map, from_column, to_column)["new_id"]
-        message = (
-            f"{names.count():,} of the network's {count(len(names), 'gene')} have one id in the reference's terms."
-        )
+        message = f"{names.count():,} of the network's {count(len(names), 'gene')} have one id in the map."
         note("ids_mapped", f"{message} Those with none or several were left out.")
-    nodes, named = reference.nodes["node"], names.is_not_null().to_numpy()
-    rows = np.full(len(names), -1)
-    rows[named] = match_or_refuse(names.drop_nulls(), nodes, "the network", "the reference")
-    common = np.isin(np.arange(len(nodes)), rows)
+    rows, nodes = np.full(len(names), -1), reference.nodes["node"]
+    rows[names.is_not_null().to_numpy()] = match_or_refuse(names.drop_nulls(), nodes, "the network", "the reference")
     network = chosen_edges(network, significant_only)
-    ours, theirs = edge_rows(network, rows), edge_rows(reference, np.arange(len(nodes)))
-
-    sides = {"shared": [ours, theirs], "reference": [theirs], "all": []}[universe]
-    regulators, targets = (_among(common, [edges[end] for edges in sides]) for end in _ENDS)
-    ours, theirs = (
-        e.filter(regulators[e["source"].to_numpy()] & targets[e["target"].to_numpy()]) for e in (ours, theirs)
-    )
-    pairs, loops = int(regulators.sum()) * int(targets.sum()), int((regulators & targets).sum())
-    if not (network.edges["directed"].any() or reference.edges["directed"].any()):
-        ours, theirs = (edges.filter(pl.col("source") < pl.col("target")) for edges in (ours, theirs))
-        pairs, loops = (pairs - loops) // 2, 0
-    elif not (network.edges["directed"].all() and reference.edges["directed"].all()):
-        note("undirected_edges", "Each undirected edge was taken to run both ways.")
+    ours, theirs, regulators, targets, pairs, loops = _cut(network, rows, reference, universe)
     note(
         "universe",
-        f"The networks were compared on {count(int(regulators.sum()), 'regulator')} and "
-        f"{count(int(targets.sum()), 'target')}: {len(ours):,} of the network's {count(len(network.edges), 'edge')}, "
-        f"and {len(theirs):,} of the reference's {len(reference.edges):,}.",
+        f"The networks were compared on {count(regulators, 'regulator')} and {count(targets, 'target')}, among which "
+        f"the network has {count(len(ours), 'edge')} and the reference {len(theirs):,}.",
     )
     if ours.is_empty() or theirs.is_empty():
-        note(
-            "nothing_to_compare",
-            "One of the networks has no edge among the regulators and targets they share.",
-            first=True,
-        )
+        note("nothing_to_compare", "One of the networks has no edge among the genes compared.", first=True)
+    elif 2 * len(ours) > pairs:
+        message = "The network lists most pairs, so p and fold say little. Judge it by aupr, or keep fewer edges."
+        note("dense_network", message, first=True)
 
     marked = ours.join(theirs.select(*_ENDS, reference_weight="weight"), on=_ENDS, how="left", maintain_order="left")
     both = marked.drop_nulls("reference_weight")
-    not_loop = pl.col("source") != pl.col("target")
-    scores, curve = _ranked(marked.filter(not_loop), len(theirs.filter(not_loop)), pairs - loops)
-    facts = {"regulators": int(regulators.sum()), "targets": int(targets.sum())}
-    overlap = pl.DataFrame([facts | _tested(pairs, len(ours), len(theirs), len(both)) | scores]).fill_nan(None)
-    return NetworkOverlap(Table(overlap), _conserved(network, both, nodes), curve)
+    areas, curve = _ranked(marked.filter(_NOT_LOOP), len(theirs.filter(_NOT_LOOP)), pairs - loops)
+    row = {"regulators": regulators, "targets": targets} | _tested(pairs, len(ours), len(theirs), len(both)) | areas
+    return NetworkOverlap(Table(pl.DataFrame([row]).fill_nan(None)), _conserved(network, both, nodes), curve)
+
+
+class _Universe(NamedTuple):
+    ours: pl.DataFrame
+    theirs: pl.DataFrame
+    regulators: int
+    targets: int
+    pairs: int
+    loops: int
+    """How many of the `pairs` are of a gene with itself."""
+
+
+def _cut(network: Network, rows: np.ndarray, reference: Network, universe: str) -> _Universe:
+    """The pairs that count, and both networks' edges among them. `rows` places the network's nodes in the reference."""
+    nodes = np.arange(len(reference.nodes))
+    ours, theirs = edge_rows(network, rows), edge_rows(reference, nodes)
+    sides = {"shared": [ours, theirs], "reference": [theirs], "all": []}[universe]
+    regulators, targets = (_among(np.isin(nodes, rows), [edges[end] for edges in sides]) for end in _ENDS)
+    inside = pl.lit(pl.Series(regulators)).gather("source") & pl.lit(pl.Series(targets)).gather("target")
+    pairs, loops = int(regulators.sum() * targets.sum()), int((regulators & targets).sum())
+    directed = pl.concat([network.edges["directed"], reference.edges["directed"]])
+    if not directed.any():
+        inside, pairs, loops = inside & (pl.col("source") < pl.col("target")), (pairs - loops) // 2, 0
+    elif universe != "shared":  # only the paper's universe pairs a gene with itself
+        inside, pairs, loops = inside & _NOT_LOOP, pairs - loops, 0
+    if directed.n_unique() > 1:
+        note("undirected_edges", "Each undirected edge was taken to run both ways.")
+    return _Universe(
+        ours.filter(inside), theirs.filter(inside), int(regulators.sum()), int(targets.sum()), pairs, loops
+    )
 
 
 def _among(common: np.ndarray, ends: list[pl.Series]) -> np.ndarray:

@@ -79,7 +79,7 @@ def _walk_modes(steps: np.ndarray) -> np.ndarray:
     """Times x waves: the principal axes of a random walk with steps of these variances, slowest first."""
     differences = np.diff(np.eye(len(steps) + 1), axis=0) / np.sqrt(np.maximum(steps / steps.max(), 1e-6))[:, None]
     modes = np.linalg.eigh(differences.T @ differences)[1][:, 1:]
-    return modes * np.where(np.arange(len(modes)) @ modes + modes[-1] < 0, -1, 1)
+    return modes * np.where(modes[-1] < 0, -1, 1)  # so that like series get like waves
 
 
 def reaching(rising: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
@@ -101,8 +101,8 @@ def fdr_curve(
     name: str, title: str, levels: np.ndarray, edges: np.ndarray, null_edges: np.ndarray, rates: np.ndarray
 ) -> Table:
     """The `fdr` output: a row for each of the `levels` of an edge's weight. Rates of NaN say that there was no null."""
-    chance = np.where(np.isnan(rates), np.nan, null_edges)
-    frame = pl.DataFrame({name: levels, "edges": edges, "null_edges": chance, "fdr": rates}).fill_nan(None)
+    frame = pl.DataFrame({name: levels, "edges": edges, "null_edges": null_edges, "fdr": rates}).fill_nan(None)
+    frame = frame.with_columns(pl.when(pl.col("fdr").is_not_null()).then("null_edges"))
     counts, rate = ["edges", "null_edges"], "False discovery rate"
     charts = [
         Chart(mark="line", title=rate, x=name, y="fdr", x_title=title, y_title=rate),

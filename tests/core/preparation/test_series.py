@@ -26,6 +26,11 @@ def test_unlabelled_repeats_of_a_time_become_series_of_their_own():
     assert sample_series(matrix(np.ones((1, 4)), time=[0, 0, 1, 1]).samples)["column"].to_list() == [0, 2, 1, 3]
 
 
+def test_animals_that_are_sampled_once_are_joined_into_series():
+    samples = matrix(np.ones((1, 4)), time=[0, 0, 1, 1], subject=list("abcd")).samples
+    assert sample_series(samples)["column", "series"].rows() == [(0, "1"), (2, "1"), (1, "2"), (3, "2")]
+
+
 def test_gaps_are_filled_in_time_or_else_by_the_mean():
     values = np.array([[0, np.nan, 4, 1, 1, 1, 0, np.nan]])
     course = sample_profiles(matrix(values, time=[0, 1, 4, 0, 1, 4, None, None], replicate=list("aaabbbcc")))

@@ -114,7 +114,7 @@ def test_samples_outside_series_are_left_out_and_edges_are_capped():
     expression = kinetics.linear(0, genes=30, regulators=6)[0]
     times = pl.when(pl.col("sample") != "s3").then("time")
     result = genetempo.dynamic_network(replace(expression, samples=expression.samples.with_columns(times)), max_edges=7)
-    assert "lone_samples_left_out" in codes(result)
+    assert {"lone_samples_left_out", "edges_capped"} <= codes(result)
     assert len(result.network.edges) == 7
 
 

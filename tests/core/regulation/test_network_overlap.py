@@ -22,6 +22,7 @@ def test_the_test_and_the_areas_match_scipy_and_scikit_learn(seed, universe):
     truth[:4], weights[26:] = False, 0
     sides = {"shared": [truth, weights], "reference": [truth], "all": [np.ones((30, 30))]}[universe]
     inside = np.all([np.outer(side.any(axis=1), side.any(axis=0)) for side in sides], axis=0)
+    inside &= ~np.eye(30, dtype=bool) | (universe == "shared")
     q, t, o = ((inside & edges).sum() for edges in (weights > 0, truth, truth & (weights > 0)))
     found = overlap(network_from_matrix(weights), network_from_matrix(1.0 * truth), universe=universe)
     assert (found["universe"], found["overlap"]) == (inside.sum(), o)

@@ -43,10 +43,7 @@ class Access:
             raise InputError("cross_site", "Pages of other sites may not call this service.")
         if not path.startswith(("/v1", "/metrics")):
             return None
-        if (caller := await self.identify(request)) is None:
-            message = "Send a valid API key as the header Authorization: Bearer KEY. genetempo keys create makes one."
-            raise InputError("unauthorized", message)
-        self._count(caller)
+        self._count(caller := await self.identify(request))
         if not caller.writes and request.method not in ("GET", "HEAD") and path not in _READING_POSTS:
             raise InputError("read_only", "This key may only read.")
         if path.startswith("/metrics") and caller.key_id and caller.project != projects.OPERATOR:
@@ -57,12 +54,15 @@ class Access:
         keyring = keys.keyring(self._service)
         return not keyring.callers and (self._exposed or not keyring.keyless)
 
-    async def identify(self, request: Request) -> Caller | None:
+    async def identify(self, request: Request) -> Caller:
         keyring = await self._fresh_keyring()
         if keyring.keyless and not self._exposed:
             return keyring.keyless
         scheme, _, key = request.headers.get("authorization", "").partition(" ")
-        return keyring.holder_of(key.strip()) if scheme.lower() == "bearer" else None
+        if scheme.lower() != "bearer" or (caller := keyring.holder_of(key.strip())) is None:
+            message = "Send a valid API key as the header Authorization: Bearer KEY. genetempo keys create makes one."
+            raise InputError("unauthorized", message)
+        return caller
 
     async def _fresh_keyring(self) -> Keyring:
         asked = time.monotonic()

@@ -1,18 +1,19 @@
 """Put the API together, and serve it."""
 
 import asyncio
+import gc
 import socket
+import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 import uvicorn
-from fastapi import Depends, FastAPI
-from fastapi.security import HTTPBearer
+from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 import genetempo
-from genetempo.api import catalogue, datasets, health, jobs, pipelines, problems, project, web, webhooks
+from genetempo.api import catalogue, datasets, health, jobs, openapi, pipelines, problems, project, web, webhooks
 from genetempo.api.access import is_loopback
 from genetempo.api.context import Running
 from genetempo.api.guard import MAX_JSON_BYTES, Guard
@@ -21,14 +22,12 @@ from genetempo.core.errors import InputError
 from genetempo.services.settings import Settings
 from genetempo.worker.courier import deliver_forever
 
+_OPEN_FILES = 10_240  # the most that macOS grants
+
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        document = super().openapi()
-        # FastAPI lists only models that are sent as application/json.
-        schema = problems.Problem.model_json_schema(ref_template="#/components/schemas/{model}", mode="serialization")
-        document["components"]["schemas"] |= schema.pop("$defs") | {"Problem": schema}
-        return document
+        return self.openapi_schema or openapi.completed(super().openapi())  # which keeps it as `openapi_schema`
 
 
 def create_app(running: Running) -> ASGIApp:
@@ -46,6 +45,7 @@ def create_app(running: Running) -> ASGIApp:
         version=genetempo.__version__,
         summary="Upload time-course data sets, run jobs on them, and download the results.",
         lifespan=lifespan,
+        webhooks=webhooks.messages,
         docs_url=None,  # its viewer comes from another site
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
@@ -53,13 +53,10 @@ def create_app(running: Running) -> ASGIApp:
     app.state.running = running
     problems.install(app)
     app.add_middleware(Guard, access=running.access, settings=settings)
-    keyed: dict[str, Any] = {
-        "dependencies": [Depends(HTTPBearer(auto_error=False))],  # only documents the key: the guard checks it
-        "responses": problems.documented(400, 401, 403, 413, 422, 429, 503),
-    }
-    app.include_router(datasets.uploads, max_body_size=settings.max_bytes, **keyed)
+    refusals = problems.documented(400, 401, 403, 413, 422, 429, 500, 503, 507)
+    app.include_router(datasets.uploads, max_body_size=settings.max_bytes, responses=refusals)
     for routes in (jobs, datasets, pipelines, catalogue, project, webhooks, health):
-        app.include_router(routes.router, max_body_size=MAX_JSON_BYTES, **keyed)
+        app.include_router(routes.router, max_body_size=MAX_JSON_BYTES, responses=refusals)
     app.include_router(health.checks)
     app.include_router(web.router)
     return Observer(app, running.metrics)
@@ -93,5 +90,17 @@ def open_server(settings: Settings, host: str, port: int) -> Iterator[Server]:
         ) from None
     # asyncio sets this only on sockets that it makes itself. Without it, each answer waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    _allow_many_connections()
+    gc.freeze()  # or each full collection walks all that was imported, and every request waits for it
     with listener, Running(settings, exposed=not is_loopback(host)) as running:
         yield Server(running, listener)
+
+
+def _allow_many_connections() -> None:
+    """Each waiting client is an open file, and a shell's usual limit is 256 or 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:  # no limit is -1 on Linux
+            resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(_OPEN_FILES, hard), hard))

@@ -1,12 +1,13 @@
 """What the routes share."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any, get_args, get_origin
 
 from fastapi import Depends, Header, Query, Request
 from prometheus_client import CollectorRegistry
+from starlette.datastructures import ImmutableMultiDict
 
 from genetempo.api.access import Access
 from genetempo.api.file_processes import FileProcesses
@@ -55,21 +56,22 @@ class Call:
 
 
 async def _call(request: Request) -> Call:
-    await _refuse_unknown_fields(request)
+    route = request.scope["route"].dependant
+    _refuse_stray_fields(request.query_params, route.query_params)
+    if route.body_params and request.headers.get("content-type", "").startswith("multipart/"):
+        _refuse_stray_fields(await request.form(), route.body_params)
     return Call(request)
 
 
-async def _refuse_unknown_fields(request: Request) -> None:
-    """A misspelt filter or form field would otherwise be ignored, and the answer be wrong without a word."""
-    route = request.scope["route"].dependant
-    fields = [(request.query_params, route.query_params)]
-    if route.body_params and request.headers.get("content-type", "").startswith("multipart/"):
-        fields.append((await request.form(), route.body_params))  # type: ignore[arg-type]
-    for given, declared in fields:
-        known = [field.alias for field in declared]
-        if unknown := [name for name in given if name not in known]:
-            message = f"There is no field {examples(unknown)} here. There is: {', '.join(known) or 'none'}."
-            raise InputError("invalid_request", message)
+def _refuse_stray_fields(given: ImmutableMultiDict[str, Any], declared: Sequence[Any]) -> None:
+    """A misspelt or repeated field would otherwise be ignored, and the answer be wrong without a word."""
+    types = {field.alias: field.field_info.annotation for field in declared}
+    if unknown := [name for name in given if name not in types]:
+        message = f"There is no field {examples(unknown)} here. There is: {', '.join(types) or 'none'}."
+        raise InputError("invalid_request", message)
+    for name in given:
+        if len(given.getlist(name)) > 1 and list not in map(get_origin, (types[name], *get_args(types[name]))):
+            raise InputError("invalid_request", f"Give {name} only once.", pointer=f"/{name}")
 
 
 async def _temporary_folder() -> AsyncIterator[Path]:
@@ -79,7 +81,9 @@ async def _temporary_folder() -> AsyncIterator[Path]:
 
 Context = Annotated[Call, Depends(_call)]
 Folder = Annotated[Path, Depends(_temporary_folder)]
-Cursor = Annotated[str | None, Query(max_length=64, description="The `next_cursor` of the page before.")]
+Cursor = Annotated[
+    str | None, Query(pattern=r"^[a-z]{1,8}_[0-9a-f]{26}$", description="The `next_cursor` of the page before.")
+]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items in a page.")]
 ByExternalId = Annotated[str | None, Query(max_length=200, description="Only those with this `external_id`.")]
 ByMetadata = Annotated[

@@ -23,7 +23,7 @@ from genetempo.services.records import ExternalId, Labels, Paging
 from genetempo.worker.files import Arrival, Export, FilesRead, Original, ReadFiles, ReadRows, Role
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=documented(404))
-uploads = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=documented(409, 507))
+uploads = APIRouter(prefix="/v1/datasets", tags=["datasets"], responses=documented(409))
 
 FormatName: Any = Literal[tuple(FORMATS)]
 Parsed = TypeVar("Parsed")
@@ -36,11 +36,11 @@ async def create_dataset(
     folder: Folder,
     response: Response,
     file: Annotated[list[UploadFile], File(description="The data. Repeat it for formats with a file per sample.")],
-    kind: Annotated[schemas.KindName, Form()],
+    kind: Annotated[schemas.KindName, Form(description="What the file holds.")],
     samples: Annotated[UploadFile | None, File(description="A sample sheet.")] = None,
     ontology: Annotated[UploadFile | None, File(description="An ontology to propagate gene sets along.")] = None,
     id_map: Annotated[UploadFile | None, File(description="A table that renames ids.")] = None,
-    options: Annotated[str, Form(description="Reading options, as a JSON object (see ReadOptions).")] = "{}",
+    options: Annotated[str, Form(description="A `ReadOptions` object, as JSON.")] = "{}",
     external_id: Annotated[ExternalId | None, Form()] = None,
     metadata: Annotated[str, Form(description="Any JSON object. Lists can be filtered by its items.")] = "{}",
     key: Once = None,
@@ -105,7 +105,8 @@ async def reread_dataset(call: Context, response: Response, id: str, body: Rerea
     if dataset.upload is None:
         raise ConflictError("job_output", "This data set was made by a job, so there is no file to read again.")
     files: list[Original | Arrival] = [Original(**file) for file in dataset.upload["files"]]
-    labels = Labels(external_id=body.external_id or dataset.external_id, metadata=body.metadata or dataset.meta)
+    given = body.model_dump(include=set(Labels.model_fields), exclude_unset=True)
+    labels = Labels(**{"external_id": dataset.external_id, "metadata": dataset.meta} | given)
     return await _read(call, response, body.kind or dataset.kind, files, body.options or ReadOptions(), labels, key)
 
 
@@ -114,6 +115,7 @@ def list_datasets(
     call: Context,
     kind: schemas.KindName | None = None,
     job_id: Annotated[str | None, Query(description="Only this job's outputs.")] = None,
+    uploaded: Annotated[bool | None, Query(description="Only uploads or, if false, only outputs.")] = None,
     external_id: ByExternalId = None,
     metadata: ByMetadata = None,
     cursor: Cursor = None,
@@ -121,7 +123,8 @@ def list_datasets(
 ) -> Any:
     """List the project's data sets, newest first."""
     equal = {"kind": kind, "job_id": job_id, "external_id": external_id}
-    page = records.find(call.service, Dataset, call.project, Paging(cursor, limit), metadata, **equal)
+    origin = [] if uploaded is None else [Dataset.job_id.is_(None) if uploaded else Dataset.job_id.is_not(None)]
+    page = records.find(call.service, Dataset, call.project, Paging(cursor, limit), metadata, *origin, **equal)
     return {"items": [schemas.dataset_body(row) for row in page.items], "next_cursor": page.next_cursor}
 
 
@@ -134,7 +137,7 @@ def get_dataset(call: Context, id: str) -> Any:
 @router.get(
     "/{id}/content",
     response_class=FileResponse,
-    responses={200: {"content": {form.media_type: {} for form in FORMATS.values()}}},
+    responses=schemas.download(*(form.media_type for form in FORMATS.values())),
 )
 async def download_dataset(call: Context, folder: Folder, id: str, format: FormatName = "tsv") -> FileResponse:
     """Download a data set. `gt` holds everything; the tabular formats hold its flat table."""
@@ -156,7 +159,7 @@ async def list_rows(
         list[str] | None, Query(max_length=20, description="Conditions that all hold: `module=M01,M02`, `p_adj<=0.05`.")
     ] = None,
     cursor: Annotated[str, Query(pattern=r"^[0-9]{1,15}$", description="The `next_cursor` of the page before.")] = "0",
-    limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
+    limit: Annotated[int, Query(ge=1, le=10_000, description="The most rows in a page.")] = 1000,
 ) -> Any:
     """Page through a data set's flat table, as typed JSON."""
     dataset = await to_thread.run_sync(datasets.get, call.service, call.project, id)

@@ -9,6 +9,8 @@ from genetempo.core import catalogue
 from genetempo.core.algorithm import Algorithm
 from genetempo.services.jobs import Submission
 
+_EXAMPLE_IDS = ["ds_06647d0c8a1b2c5e0f9a3b7d41", "ds_06647d0c8f33e09c24d7a1e6b8"]
+
 
 def _job_request(algorithm: Algorithm) -> type[BaseModel]:
     ports: dict[str, Any] = {}
@@ -35,6 +37,27 @@ def _job_request(algorithm: Algorithm) -> type[BaseModel]:
 def _optional_if_empty(model: type[BaseModel]) -> Any:
     # A factory, because a model as a default makes client generators drop the endpoint.
     return ... if any(field.is_required() for field in model.model_fields.values()) else Field(default_factory=model)
+
+
+def examples() -> dict[str, Any]:
+    """By its model's name, a request for each algorithm whose required parameters have examples."""
+    return {
+        f"{algorithm.title}Job": _example(algorithm)
+        for algorithm in catalogue.algorithms()
+        if all(field.examples for field in algorithm.params.model_fields.values() if field.is_required())
+    }
+
+
+def _example(algorithm: Algorithm) -> dict[str, Any]:
+    """The inputs that it needs, and every parameter that has a default."""
+    fields = algorithm.params.model_fields.items()
+    required = {name: field.examples[0] for name, field in fields if field.is_required() and field.examples}
+    ports = [port for port in algorithm.inputs if not port.optional]
+    return {
+        "algorithm": algorithm.name,
+        "inputs": {port.name: _EXAMPLE_IDS if port.many else _EXAMPLE_IDS[0] for port in ports},
+        "params": algorithm.parse(required).model_dump(mode="json", exclude_none=True),
+    }
 
 
 JobRequest: Any = one_of(map(_job_request, catalogue.algorithms()), "algorithm")

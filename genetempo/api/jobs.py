@@ -29,7 +29,9 @@ def _existing(call: Context, id: str) -> schemas.Job:
 
 
 def _request(body: Any) -> jobs.Request:
-    return jobs.Request(body.algorithm, dict(body.inputs), body.params.model_dump(mode="json"))
+    """Only what was sent, so that a retry is still the same request after an upgrade has added a parameter."""
+    inputs, params = (part.model_dump(mode="json", exclude_unset=True) for part in (body.inputs, body.params))
+    return jobs.Request(body.algorithm, inputs, params)
 
 
 @router.post("/estimates")

@@ -25,7 +25,21 @@ _STATUS_BY_CODE = {
     **dict.fromkeys(("internal_error", "crashed"), 500),
     "disk_full": 507,
 }
+_HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
 _CODE_BY_STATUS = {400: "bad_request", 404: "not_found", 405: "method_not_allowed", 413: "too_large"}
+MEANINGS = {
+    400: "The request cannot be parsed.",
+    401: "The API key is missing, wrong or revoked.",
+    403: "This key, host or site may not do that.",
+    404: "The project has nothing with this id.",
+    409: "The request is sound, but not in the present state.",
+    413: "The request, or a file in it, is too large.",
+    422: "A field, a parameter or the data is wrong.",
+    429: "The project is over one of its limits.",
+    500: "The service is at fault.",
+    503: "The service cannot do it just now.",
+    507: "The service's disk is full.",
+}
 
 
 class FieldError(BaseModel):
@@ -33,7 +47,7 @@ class FieldError(BaseModel):
     pointer: str = Field(description="A JSON pointer into the body, or the name of a query or form field.")
 
 
-class Problem(BaseModel):
+class Problem(BaseModel, json_schema_serialization_defaults_required=True):
     type: str = "about:blank"
     title: str
     status: int
@@ -45,6 +59,7 @@ class Problem(BaseModel):
 
 def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **more: Any) -> Response:
     body = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=_encodable(detail), **more)
+    headers = _HEADERS_BY_STATUS.get(status, {}) | dict(headers or {})
     return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
@@ -54,24 +69,20 @@ def _encodable(text: str) -> str:
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
+    """The problems that a route may answer with. The OpenAPI document describes each once."""
+    return {status: {} for status in statuses}
 
 
 def problem_for(error: Exception) -> Response:
     """The answer to a refusal, or to an outage of the database."""
     if not isinstance(error, InputError):
         log.warning("The database is unavailable: %s", cause(error))
-        return problem(503, "database_unavailable", "The database is unavailable. Try again.", {"Retry-After": "5"})
+        return problem(503, "database_unavailable", "The database is unavailable. Try again.")
     if isinstance(error, OverLimitError):
         return problem(429, error.code, error.message, {"Retry-After": str(error.retry_after)})
     usual = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 422
-    status, errors = (
-        _STATUS_BY_CODE.get(error.code, usual),
-        [_field_error(error.message, error.pointer)] if error.pointer else [],
-    )
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
-    return problem(status, error.code, error.message, headers, lines=error.lines, errors=errors)
+    errors = [_field_error(error.message, error.pointer)] if error.pointer else []
+    return problem(_STATUS_BY_CODE.get(error.code, usual), error.code, error.message, lines=error.lines, errors=errors)
 
 
 def install(app: FastAPI) -> None:

@@ -31,7 +31,7 @@ class Match(BaseModel):
     job_id: str | None = Field(description="Null for an upload.")
     pipeline_id: str | None
     algorithm: str | None
-    external_id: str | None = Field(description="The job's.")
+    external_id: str | None = Field(description="That of the pipeline, the job or the upload.")
     module: str
     summary: dict[str, Any] | None = Field(description="The module's row of the job's `module_summary`.")
     gene: str | None = None
@@ -66,8 +66,9 @@ def search_modules(
     limit: Limit = 100,
 ) -> Any:
     """The project's modules that hold a `gene`, or are enriched for a `term` at `p_adj` ≤ 0.05. Newest first."""
-    if (gene is None) == (term is None):
+    gene, term = (gene or "").strip(), (term or "").strip()
+    if bool(gene) == bool(term):
         raise InputError("invalid_request", "Give either gene or term.", pointer="/gene")
     find = search.by_gene if gene else search.by_term
-    items, after = find(call.service, call.project, (gene or term or "").strip(), Paging(cursor, limit))
+    items, after = find(call.service, call.project, gene or term, Paging(cursor, limit))
     return {"items": items, "next_cursor": after}

@@ -28,7 +28,16 @@ def one_of(choices: Iterable[type[BaseModel]], tag: str) -> Any:
     return Annotated[reduce(operator.or_, choices), Field(discriminator=tag)]
 
 
-class DatasetRecord(BaseModel):
+def download(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    """Documents an answer that is a file. Generators go by the first type that they know, so plain bytes lead."""
+    content = {
+        media_type: {"schema": {} if media_type == "application/json" else {"type": "string", "format": "binary"}}
+        for media_type in ("application/octet-stream", *media_types)
+    }
+    return {200: {"description": "The file.", "content": content}}
+
+
+class DatasetRecord(BaseModel, json_schema_serialization_defaults_required=True):
     id: str
     name: str = Field(description="The uploaded file's name, or the name of the job's output.")
     digest: str = Field(description="The SHA-256 of the data set as a .gt file.")

@@ -1,9 +1,9 @@
 """Routes for webhooks and their delivery log."""
 
 from datetime import datetime
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Header, Response
 from pydantic import BaseModel, Field
 
 from genetempo.api.context import Context, Cursor, Limit, Once
@@ -14,6 +14,8 @@ from genetempo.services.tasks import Failure
 from genetempo.services.webhooks import EventType
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"], responses=documented(404))
+messages = APIRouter(tags=["webhooks"])
+"""What the service sends. It is there for the OpenAPI document."""
 
 
 class WebhookRequest(BaseModel, extra="forbid"):
@@ -56,7 +58,7 @@ class Ended(BaseModel):
 class Event(BaseModel):
     """The body of a webhook's message."""
 
-    type: str
+    type: EventType
     timestamp: datetime
     data: Ended
 
@@ -79,6 +81,22 @@ class Delivery(BaseModel, from_attributes=True):
 class DeliveryPage(BaseModel):
     items: list[Delivery]
     next_cursor: str | None
+
+
+@messages.post(
+    "ended",
+    operation_id="receive_message",
+    response_class=Response,
+    response_description="Any 2xx counts as delivered.",
+    responses={410: {"description": "Switches the webhook off."}, "default": {"description": "It is sent again."}},
+)
+def receive_message(
+    body: Event,
+    webhook_id: Annotated[str, Header(description="The same on every attempt.")],
+    webhook_timestamp: Annotated[int, Header(description="This attempt's time, in seconds since 1970.")],
+    webhook_signature: Annotated[str, Header(description="`v1,` and the HMAC-SHA256 of `ID.TIMESTAMP.BODY`.")],
+) -> None:
+    """A job or a pipeline has ended. Any Standard Webhooks library checks the signature."""
 
 
 @router.post("", status_code=201, response_model=NewWebhook, responses=documented(409))

@@ -29,8 +29,7 @@ REPORT: dict[str, Any] = {
 }
 CRATE: dict[str, Any] = {
     "response_class": FileResponse,
-    "responses": {200: {"content": {"application/zip": {"schema": {"type": "string", "format": "binary"}}}}}
-    | documented(409),
+    "responses": schemas.download("application/zip") | documented(409),
 }
 
 
@@ -38,7 +37,7 @@ async def after_waiting(call: Call, get: Getter[Shown], work_id: str, seconds: f
     work = await to_thread.run_sync(get, call.service, call.project, work_id)
     if seconds and work.state in UNFINISHED:
         await call.running.watcher.wait(work_id, seconds)
-        work = await to_thread.run_sync(get, call.service, call.project, work_id)
+        work = await _read_again(call, get, work_id)
     return work
 
 
@@ -49,13 +48,18 @@ async def events(call: Call, get: Getter[Shown], work: Shown) -> AsyncIterator[S
         if work != sent:
             yield ServerSentEvent(event="progress", data=(sent := work))
         mark = await watcher.wait(work.id, _RECHECK_SECONDS, mark)
+        if watcher.closed:
+            return
         try:
-            if watcher.closed or await call.running.access.identify(call.request) is None:
-                return
-            work = await to_thread.run_sync(get, call.service, call.project, work.id)
+            work = await _read_again(call, get, work.id)
         except (InputError, *OUTAGES):
             return
     yield ServerSentEvent(event="end", data=work)
+
+
+async def _read_again(call: Call, get: Getter[Shown], work_id: str) -> Shown:
+    await call.running.access.identify(call.request)  # the key may have been revoked meanwhile
+    return await to_thread.run_sync(get, call.service, call.project, work_id)
 
 
 async def report(call: Call, gather: Gatherer, work_id: str, folder: Path) -> FileResponse:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
+from urllib.parse import unquote
 
 from polars.testing import assert_frame_equal
 from pydantic import BaseModel, Field, ValidationError
@@ -18,7 +19,7 @@ from genetempo.core.errors import InputError
 from genetempo.core.formats.options import Limits
 from genetempo.core.kinds import Kind, each_input
 from genetempo.core.kinds.archive import digest, scratch_file, sha256, unpack
-from genetempo.reports.crate import JOBS, METADATA, Jobs, file_id
+from genetempo.reports.crate import JOBS, METADATA, Jobs
 from genetempo.reports.dossier import Entry
 
 
@@ -49,10 +50,10 @@ class _Crate:
         if (size := sum(entry.file_size for entry in archive.infolist())) > (most := 20 * Limits().max_unpacked_bytes):
             raise InputError("too_large", f"The crate unpacks to {size:,} bytes, and the limit is {most:,}.")
         with self._open(METADATA) as file:
-            checksums = {entity.id: entity.sha256 for entity in _Metadata.model_validate_json(file.read()).graph}
-        for name in archive.namelist():
-            if (expected := checksums.get(file_id(name))) is not None:
-                self._check(name, expected)
+            entities = _Metadata.model_validate_json(file.read()).graph
+        for entity in entities:
+            if entity.sha256 is not None and not entity.id.startswith("#"):  # those are no files
+                self._check(unquote(entity.id), entity.sha256)
         with self._open(JOBS) as file:
             self.jobs = Jobs.model_validate_json(file.read())
 

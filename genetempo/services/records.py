@@ -104,13 +104,14 @@ def find(
     project: str,
     paging: Paging,
     metadata: Sequence[str] | None = None,
+    *conditions: ColumnElement[bool],
     **equal: Any,
 ) -> Page[Row]:
     """A page, newest first, of the rows that have this `metadata` and those values of `equal` that are not None."""
     query = select(model).filter_by(
         project=project, **{name: value for name, value in equal.items() if value is not None}
     )
-    query = query.where(*_with_metadata(model, metadata or ()))
+    query = query.where(*conditions, *_with_metadata(model, metadata or ()))
     if paging.cursor is not None:
         query = query.where(model.id < paging.cursor)
     with service.database.read() as session:

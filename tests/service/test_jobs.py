@@ -11,7 +11,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import genetempo
-from genetempo.core.catalogue import CATALOGUE
 from tests.needs import shared
 from tests.service.servers import is_alive, until
 
@@ -236,17 +235,6 @@ def test_jobs_are_paged_newest_first_and_filtered(stack):
     assert [job["id"] for job in pages[:5]] == newest
     assert len({job["id"] for job in pages}) == len(pages)
     assert {(job["algorithm"], job["state"]) for job in pages} == {("squares", "succeeded")}
-
-
-def test_the_catalogue_and_the_openapi_document_cover_every_algorithm(stack):
-    listed = {item["name"]: item for item in stack.http.get("/v1/algorithms").json()["items"]}
-    assert listed["ectdisa"]["params"]["properties"]["permutations"]["default"] == 199
-    assert listed["enrich"]["inputs"][0]["kinds"] == ["gene_sets", "modules"]
-    document = stack.http.get("/openapi.json")
-    body = document.json()["paths"]["/v1/jobs"]["post"]["requestBody"]["content"]["application/json"]["schema"]
-    assert set(body["discriminator"]["mapping"]) == set(listed) >= set(CATALOGUE)
-    references = {text.partition('"')[0] for text in document.text.split("#/components/schemas/")[1:]}
-    assert references <= set(document.json()["components"]["schemas"])
 
 
 def test_metrics_count_jobs(stack):

@@ -23,7 +23,11 @@ def select_samples(
     *,
     where: Annotated[
         list[str],
-        Field(min_length=1, description="What a sample must meet, all of it: condition=wt,mut or time>=0, say."),
+        Field(
+            min_length=1,
+            description="What a sample must meet, all of it: condition=wt,mut or time>=0, say.",
+            examples=[["time>=0"]],
+        ),
     ],
 ) -> Expression:
     """Keep the samples that meet every clause of `where`.

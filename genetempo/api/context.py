@@ -70,8 +70,12 @@ def _refuse_stray_fields(given: ImmutableMultiDict[str, Any], declared: Sequence
         message = f"There is no field {examples(unknown)} here. There is: {', '.join(types) or 'none'}."
         raise InputError("invalid_request", message)
     for name in given:
-        if len(given.getlist(name)) > 1 and list not in map(get_origin, (types[name], *get_args(types[name]))):
+        if len(given.getlist(name)) > 1 and not _is_list(types[name]):
             raise InputError("invalid_request", f"Give {name} only once.", pointer=f"/{name}")
+
+
+def _is_list(hint: Any) -> bool:
+    return any(get_origin(choice) is list for choice in (hint, *get_args(hint)))
 
 
 async def _temporary_folder() -> AsyncIterator[Path]:

@@ -1,5 +1,6 @@
 """Routes for data sets."""
 
+import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -46,7 +47,7 @@ async def create_dataset(
     key: Once = None,
 ) -> Any:
     """Upload a data set. The answer says how it was read."""
-    chosen = _form_value("options", options, ReadOptions.model_validate_json, "invalid_option")
+    chosen = _options(options)
     labels = _form_value(
         "metadata", metadata, lambda text: Labels(external_id=external_id, metadata=_OBJECT.validate_json(text))
     )
@@ -62,6 +63,10 @@ def _set_down(role: Role, upload: UploadFile, path: Path) -> Arrival:
         shutil.copyfileobj(upload.file, copy, 1 << 20)
     name = "".join(filter(str.isprintable, upload.filename or ""))[-255:]
     return Arrival(role=role, name=name or "upload", path=path)
+
+
+def _options(text: str) -> ReadOptions:
+    return _form_value("options", text, ReadOptions.model_validate_json, "invalid_option")
 
 
 def _form_value(name: str, text: str, parse: Callable[[str], Parsed], code: str = "invalid_request") -> Parsed:
@@ -107,7 +112,9 @@ async def reread_dataset(call: Context, response: Response, id: str, body: Rerea
     files: list[Original | Arrival] = [Original(**file) for file in dataset.upload["files"]]
     given = body.model_dump(include=set(Labels.model_fields), exclude_unset=True)
     labels = Labels(**{"external_id": dataset.external_id, "metadata": dataset.meta} | given)
-    return await _read(call, response, body.kind or dataset.kind, files, body.options or ReadOptions(), labels, key)
+    # As text, like an upload's: only that parser refuses half a surrogate pair, which nothing can store.
+    options = _options(json.dumps(body.options.model_dump(exclude_unset=True) if body.options else {}))
+    return await _read(call, response, body.kind or dataset.kind, files, options, labels, key)
 
 
 @router.get("", response_model=schemas.DatasetPage)

@@ -59,7 +59,7 @@ def _complete_operation(operation: Node) -> None:
         else:
             response["headers"] = _headers("Location") if creates else _headers()
         if "text/event-stream" in response.get("content", ()):  # FastAPI's `itemSchema` is of OpenAPI 3.2
-            response["content"] = {"text/event-stream": {"schema": {"type": "string"}}}
+            response["content"] = {"text/event-stream": {"schema": {}}}
 
 
 def _problem_response(status: int) -> Node:

@@ -1,9 +1,11 @@
 """Run a job or a pipeline on a service, over its public routes."""
 
 import json
+import math
 import os
 import re
 import time
+import uuid
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -21,13 +23,14 @@ from genetempo.core.result import Provenance
 from genetempo.core.sharded import Progress
 
 _POLL_SECONDS = 0.5
-_PATIENCE_SECONDS = 60
+_PATIENCE_SECONDS = 70  # a rate limit lasts a minute
+_PASSING = (429, 502, 503, 504)
 
 
 class Client:
     def __init__(self, url: str, api_key: str | None = None, *, use_proxy: bool = True) -> None:
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-        self._url = url
+        self._url, self._has_answered = url, False
         self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(None, connect=10), trust_env=use_proxy)
 
     @classmethod
@@ -102,29 +105,34 @@ class Client:
             return unpack(file)
 
     def _call(self, method: str, path: str, **arguments: Any) -> httpx.Response:
-        """Reading is safe to repeat, so a job outlasts a restart of the service, or a rate limit."""
-        deadline = time.monotonic() + (_PATIENCE_SECONDS if method == "GET" else 0)
+        """Every request is safe to repeat, so a job outlasts a restart of the service, or a limit that soon passes."""
+        url, headers = f"{self._url.rstrip('/')}/v1/{path}", {"Idempotency-Key": uuid.uuid4().hex}
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
             try:
-                return self._call_once(method, path, **arguments)
-            except InputError as error:
-                if (
-                    error.code not in ("server_unreachable", "database_unavailable", "rate_limit")
-                    or time.monotonic() >= deadline
-                ):
-                    raise
-            time.sleep(1)
+                response = self._http.request(method, url, headers=headers, **arguments)
+            except (httpx.TransportError, httpx.InvalidURL) as fault:
+                error = InputError("server_unreachable", f"The service at {self._url} cannot be reached: {fault}")
+                pause = 1 if self._has_answered else math.inf  # a wrong address is told at once
+            else:
+                self._has_answered = True
+                if response.is_success:
+                    return response
+                error, pause = self._refusal(response), _pause(response)
+            if time.monotonic() + pause > deadline:
+                raise error
+            time.sleep(pause)
 
-    def _call_once(self, method: str, path: str, **arguments: Any) -> httpx.Response:
-        try:
-            response = self._http.request(method, f"{self._url.rstrip('/')}/v1/{path}", **arguments)
-        except (httpx.TransportError, httpx.InvalidURL) as fault:
-            raise InputError("server_unreachable", f"The service at {self._url} cannot be reached: {fault}") from None
+    def _refusal(self, response: httpx.Response) -> InputError:
         if response.headers.get("content-type") == "application/problem+json":
-            raise InputError(response.json()["code"], response.json()["detail"])
-        if not response.is_success:
-            raise InputError("server_unreachable", f"{self._url} answered {response.status_code}. Is it genetempo?")
-        return response
+            return InputError(response.json()["code"], response.json()["detail"])
+        return InputError("server_unreachable", f"{self._url} answered {response.status_code}. Is it genetempo?")
+
+
+def _pause(response: httpx.Response) -> float:
+    """How long until a refused request is worth sending again."""
+    asked = response.headers.get("retry-after", "")
+    return math.inf if response.status_code not in _PASSING else float(asked) if asked.isdecimal() else 1
 
 
 def _progress(work: Any) -> Progress:

@@ -91,7 +91,12 @@ class _Crate:
             "hasPart": [{"@id": file["@id"]} for file in self._files.values()],
             "mentions": [*actions, *papers],
         } | ({"identifier": dossier.identifier} if dossier.identifier else {})
-        itself = {"@id": METADATA, "@type": "CreativeWork", "conformsTo": {"@id": _STANDARD}, "about": {"@id": "./"}}
+        itself: dict[str, Any] = {
+            "@id": METADATA,
+            "@type": "CreativeWork",
+            "conformsTo": {"@id": _STANDARD},
+            "about": {"@id": "./"},
+        }
         graph = list(map(_compacted, [itself, root, *self._files.values(), *self._context.values()]))
         self._archive.writestr(METADATA, json.dumps({"@context": f"{_STANDARD}/context", "@graph": graph}, indent=2))
 

@@ -67,13 +67,13 @@ class Network(Kind):
         rows = pl.col("source", "target").cast(pl.Enum(self.nodes["node"]), strict=False).to_physical().cast(pl.Int32)
         return frozen([column.to_numpy() for column in self.edges.select(rows.fill_null(-1))], np.int32)
 
-    @property
+    @cached_property
     def omitted_edges(self) -> int:
         """How many edges are known to be missing, because only the strongest were kept or rows were removed."""
         totals = self.edges.get_column("total_edges", default=pl.Series()).cast(pl.Int64, strict=False)
         return max(cast(int, totals.max() or 0) - len(self.edges), 0)
 
-    @property
+    @cached_property
     def recipe(self) -> str | None:
         """What the edges' `recipe` says, if they all say the same."""
         recipes = self.edges.get_column("recipe", default=pl.Series())

@@ -137,7 +137,7 @@ class AllPairs:
                     found[at] = _edges_of(self._survey(tile, self.max_edges + 1))
         merged = concatenate(iter(found))
         found.clear()
-        order = np.argsort(-merged["similarity"], kind="stable")
+        order = descending(merged["similarity"])
         boundary = merged["similarity"][order[self.max_edges - 1 : self.max_edges + 1]]
         edges = {name: merged.pop(name)[order[: self.max_edges]] for name in list(merged)}
         return edges, bool(len(boundary) == 2 and np.ptp(boundary) < 1e-12)
@@ -160,6 +160,13 @@ def strongest(values: np.ndarray, count: int) -> np.ndarray:
     keep = above > cut
     keep[np.flatnonzero(above == cut)[: count - np.count_nonzero(keep)]] = True
     return places[keep]
+
+
+def descending(values: np.ndarray) -> np.ndarray:
+    """The order of a stable sort, from two of NumPy's unstable ones, which together take a third of its time."""
+    order = np.argsort(-values)
+    ranks = np.cumsum(np.diff(values[order], prepend=np.inf) != 0)
+    return np.sort(ranks << 32 | order) & 0xFFFFFFFF
 
 
 @kernel

@@ -22,8 +22,8 @@ from genetempo.core.sharded import Arrays, blocks
 CLASSES = 4
 BINS = 2048
 _STRATA = list(combinations_with_replacement(range(CLASSES), 2))
-_DRAWS_PER_PAIR = 0.1
-_USUAL_DRAWS, _MOST_DRAWS = 25_000, 20_000_000
+_DRAWS_PER_PAIR = 0.08
+_USUAL_DRAWS, _MOST_DRAWS = 20_000, 20_000_000
 _FEWEST_EXCEEDING = 30  # beyond the score that this many draws reach, the tail is extended and not counted
 _TAIL_START = 0.15
 _TAIL_CAUTION = 0.9
@@ -40,7 +40,7 @@ class Draws(NamedTuple):
 def null_draws(pairs: int, scorer: Scorer) -> float:
     """A share of the pairs. Few pairs get the usual number: more if draws are nearly free, fewer if they are slow."""
     per_second = 1 / scorer.pair_seconds
-    fewest = np.clip(np.clip(_USUAL_DRAWS, per_second / 50, per_second), _USUAL_DRAWS / 4, 10 * _USUAL_DRAWS)
+    fewest = np.clip(np.clip(_USUAL_DRAWS, per_second / 50, per_second), _USUAL_DRAWS / 4, 12 * _USUAL_DRAWS)
     return float(np.clip(_DRAWS_PER_PAIR * pairs, fewest, _MOST_DRAWS))
 
 

@@ -27,10 +27,14 @@ def time_basis(units: np.ndarray, points: pl.DataFrame) -> np.ndarray:
     """
     untimed = points["time"].is_null().to_numpy()
     times = np.where(untimed, np.arange(len(points)), points["time"].to_numpy())
+    places = np.unique(np.c_[untimed, times], axis=0, return_inverse=True)[1]
+    # The walk's steps are as large as the genes' are, which follows uneven times. Equal steps give cosines.
+    steps = np.sum(np.diff(group_means(units, places)) ** 2, axis=0) + 1e-9
+    clock = np.r_[0, np.cumsum(steps + _PRIOR_GENES / len(units) * steps.sum() / max(len(steps), 1))][places]
     basis = np.empty((len(points), 0))
     for groups in (np.zeros(len(points), int), group_numbers(points, "group"), group_numbers(points, "series")):
         groups = np.where(untimed, -1, groups)
-        waves = [_waves(units, times, groups == group) for group in np.unique(groups)]
+        waves = [_waves(clock, groups == group) for group in np.unique(groups)]
         if not basis.size:
             basis = np.linalg.qr(np.hstack(waves))[0]
         for k in range(max(own.shape[1] for own in waves)):
@@ -38,19 +42,17 @@ def time_basis(units: np.ndarray, points: pl.DataFrame) -> np.ndarray:
                 return basis
             block = np.hstack([own[:, k : k + 1] for own in waves])
             axes, lengths, _ = np.linalg.svd(block - basis @ (basis.T @ block), full_matrices=False)
-            basis = np.hstack([basis, axes[:, lengths > 1e-5]])
-    return basis
+            basis = np.hstack([basis, axes[:, lengths > 0.5]])
+    # Series with different times can leave a few directions over.
+    return np.hstack([basis, np.linalg.qr(basis, "complete")[0][:, basis.shape[1] :]])
 
 
-def _waves(units: np.ndarray, times: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """Of a walk through the members' times whose steps are as large as the genes' are. Equal steps give cosines."""
-    distinct, places = np.unique(times[members], return_inverse=True)
-    squares = np.sum(np.diff(group_means(units[:, members], places)) ** 2, axis=0) + 1e-12
-    squares += _PRIOR_GENES / len(units) * squares.sum() / max(len(squares), 1)
-    steps = np.diff(np.eye(len(distinct)))
-    axes = np.linalg.eigh(steps / squares @ steps.T)[1]
-    waves = np.zeros((len(times), len(distinct)))
-    waves[members] = axes[places]
+def _waves(clock: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Samples x waves, smoothest first, of a walk through the members' times. Other samples have 0."""
+    distinct, places = np.unique(clock[members], return_inverse=True)
+    differences = np.diff(np.eye(len(distinct)))
+    waves = np.zeros((len(clock), len(distinct)))
+    waves[members] = np.linalg.eigh(differences / np.diff(distinct) @ differences.T)[1][places]
     return waves
 
 

@@ -24,6 +24,8 @@ class _Branch:
     size: int
     genes: list[int] = field(default_factory=list)
     clusters: list[int] = field(default_factory=list)
+    born: float = 0
+    """The height at which its first two genes joined."""
 
 
 class _Cutter:
@@ -35,7 +37,7 @@ class _Cutter:
         self.labels, self.count = np.full(genes, -1), 0
         self.strays: list[tuple[list[int], list[int]]] = []
         """Genes that joined a branch above its clusters, and those clusters."""
-        self.small: list[list[int]] = []
+        self.small: list[_Branch] = []
         """Branches that failed for their size alone."""
 
     def join(self, one: _Branch, other: _Branch, height: float) -> _Branch:
@@ -46,11 +48,12 @@ class _Cutter:
             distinct = weak.size > 1 and self.is_distinct(weak, height)
             if not distinct or weak.size < self.min_size or height < self.base:
                 if distinct:
-                    self.small.append(weak.genes)
+                    self.small.append(weak)
                 if strong.clusters:
                     self.strays.append((weak.genes, strong.clusters))
                 else:
                     strong.genes += weak.genes
+                strong.born = height if strong.size == 1 else strong.born
                 strong.size += weak.size
                 return strong
         return _Branch(one.size + other.size, clusters=self.accept(one) + self.accept(other))
@@ -78,8 +81,8 @@ class _Cutter:
         for genes, clusters in self.strays:
             allowed[np.ix_(genes, clusters)] = True
         groups = np.arange(len(labels))
-        for number, genes in enumerate(self.small, len(labels)):
-            groups[genes] = number
+        for number, branch in enumerate(sorted(self.small, key=lambda branch: branch.born), len(labels)):
+            groups[branch.genes] = number  # of nested branches the younger stands, as in WGCNA
         left = np.flatnonzero(labels < 0)
         left = left[np.argsort(groups[left], kind="stable")]
         for group in np.split(left, np.flatnonzero(np.diff(groups[left])) + 1) if len(left) else []:

@@ -39,7 +39,7 @@ class Chart(TypedDict, total=False):
     y_error: str
     """Half the length of an error bar."""
     marked: str
-    """A boolean column: the rows to point out, such as the one chosen."""
+    """A boolean column: the few rows to point out, such as the one chosen."""
     p_adj: str
     """For dots: only those that pass are drawn, if any do. Where `y` is blank, `label` stands in."""
     per: str
@@ -47,6 +47,8 @@ class Chart(TypedDict, total=False):
     caption: str
     x_log: bool
     y_log: bool
+    origin: bool
+    """Start both axes at zero."""
     y_minus_log: bool
     """Draw -log10 of `y`, a p-value."""
     x_rule: float

@@ -20,6 +20,7 @@ def volcano(effect: str, effect_title: str) -> Chart:
         y_title="−log₁₀ p",
         y_minus_log=True,
         color="selected",
+        marked="selected",
         label="gene",
     )
 

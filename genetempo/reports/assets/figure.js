@@ -51,7 +51,7 @@ async function drawFigure(host, block, choice, about) {
   const plot = element("div", { class: "plot" });
   const forPrint = () => chartView(block, rows, PRINT_WIDTHS[block.wide ? "wide" : "half"], { renderer: "none" }).toSVG();
   const tooltip = (_, event, item, datum) => showTip(event, tipText(block.tips, item?.mark.marktype, datum));
-  const width = Math.min(host.clientWidth, block.wide ? Infinity : 520);
+  const width = Math.min(host.clientWidth, block.wide ? Infinity : 620);
   await chartView(block, rows, width, { renderer: "svg", tooltip }).initialize(plot).runAsync();
   fill(plot, { role: "img", "aria-label": block.title }, []); // after Vega, which sets its own
   // A figure that is a little too wide shrinks. One that would become illegible scrolls.

@@ -27,7 +27,7 @@ const GRAPH_STYLE = [
       opacity: 0.75,
       "curve-style": "bezier",
       "control-point-step-size": 16,
-      "arrow-scale": 0.7,
+      "arrow-scale": 0.9,
       "line-color": "data(colour)",
       "line-style": "data(line)",
       "target-arrow-color": "data(colour)",
@@ -61,7 +61,7 @@ async function drawGraph(host, block) {
   let key;
 
   function show(count) {
-    const aspect = canvas.clientWidth / canvas.clientHeight;
+    const aspect = (canvas.clientWidth / canvas.clientHeight) ** 0.7;
     const { nodes, links } = arrange(allNodes, allEdges.slice(0, count), block.groups, aspect);
     cy.elements().remove();
     cy.add(nodes.map(({ x, y, ...data }) => ({ group: "nodes", data, position: { x, y } })));

@@ -84,9 +84,9 @@ def panels(course: Profiles, layers: list[Spec], *, across: int = 1, height: int
     }
 
 
-def heat_map(course: Profiles, y_title: str, *transforms: Spec, step: int = 10) -> Spec:
+def heat_map(course: Profiles, y_title: str, rows: int, *transforms: Spec) -> Spec:
     """For `course_rows` of z-scores."""
-    shown = course.series[:MOST_SERIES]
+    shown, step = course.series[:MOST_SERIES], max(10, min(22, 300 // rows))
     axis = {"labelAngle": 0, "labelOverlap": "greedy", "labelSeparation": 6, "format": ".2~f", "formatType": "number"}
     time, several = time_title(course.time_unit), len(shown) > 1
     encoding = {

@@ -24,7 +24,9 @@ def category(field: str, title: str | None, **more: Any) -> Spec:
 def category_colour(values: pl.Series, title: str | None) -> Spec:
     """No palette has more than eight colours that everyone can tell apart, so more get a ramp."""
     many = values.n_unique() > _DISTINCT_COLOURS
-    return category(values.name, title, sort="ascending") | ({"scale": {"scheme": "viridis"}} if many else {})
+    return category(values.name, title, sort={"field": values.name, "op": "min"}) | (
+        {"scale": {"scheme": "viridis"}} if many else {}
+    )
 
 
 def time_title(unit: str | None) -> str:

@@ -16,7 +16,7 @@ from genetempo.reports.views.charts import chart_blocks
 from genetempo.reports.views.encoding import BLUE, category_colour, number
 
 _PROFILES, _HEAT_MAP_GENES = 8, 40
-_MOST_COMPARED_SAMPLES, _MOST_COMPARED_VALUES = 600, 4_000_000
+_FEWEST_COMPARED_GENES, _MOST_COMPARED_SAMPLES, _MOST_COMPARED_VALUES = 20, 600, 4_000_000
 _SCALES = {"counts": "counts", "linear": "linear values", "log": "log values", "log_ratio": "log-ratios"}
 
 
@@ -36,9 +36,8 @@ def _finding(expression: Expression) -> str:
     genes, samples = expression.values.shape
     parts = [f"The matrix has {count(genes, 'gene')} in {count(samples, 'sample')}, as {_SCALES[expression.scale]}"]
     if len(times := expression.samples["time"].drop_nulls().unique().sort()) > 1:
-        parts.append(
-            f"at {len(times)} times from {round(times[0], 2):g} to {round(times[-1], 2):g} {expression.time_unit or ''}".strip()
-        )
+        first, last = (f"{round(time, 3):g}" for time in (times[0], times[-1]))
+        parts.append(f"at {len(times)} times from {first} to {last} {expression.time_unit or ''}".strip())
     if (conditions := expression.samples["condition"].drop_nulls().n_unique()) > 1:
         parts.append(f"in {conditions} conditions")
     return ", ".join(parts) + "."
@@ -84,7 +83,7 @@ def _heat_map(course: Profiles) -> Figure:
     return Figure(
         f"Heat map of the {count(len(course.genes), 'most variable gene')}",
         f"Means of replicates, standardised for each gene and ordered by their peak.{courses.series_remark(course)}",
-        courses.heat_map(course, "Gene"),
+        courses.heat_map(course, "Gene", len(course.genes)),
         courses.course_rows(courses.by_peak(courses.standardised(course))),
         courses.COURSE_TIPS,
         wide=True,
@@ -93,7 +92,7 @@ def _heat_map(course: Profiles) -> Figure:
 
 def _sample_figures(logs: Expression, context: Context) -> list[Block]:
     """Principal components and replicate agreement, as quality control draws them."""
-    if len(logs.samples) > _MOST_COMPARED_SAMPLES:
+    if len(logs.samples) > _MOST_COMPARED_SAMPLES or len(logs.genes) < _FEWEST_COMPARED_GENES:
         return []
     if (step := -(-logs.values.size // _MOST_COMPARED_VALUES)) > 1:
         logs = logs.take_genes(np.arange(0, len(logs.genes), step))

@@ -46,7 +46,10 @@ def _axis(chart: Chart, rows: pl.DataFrame, axis: str) -> Spec:
     style: Spec = {"tickMinStep": 1} if rows[axis].dtype.is_integer() and not log else {}
     if (rows[axis].abs() >= 1e5).any():
         style["format"] = "~s"
-    return number(axis, title_of(chart, axis), log=log, axis=style)
+    elif (rows[axis].abs() < 1e-3).all():
+        style["format"] = "~e"
+    scale = {"scale": {"zero": True}} if chart.get("origin") and not log else {}
+    return number(axis, title_of(chart, axis), log=log, axis=style, **scale)
 
 
 def _names(chart: Chart, rows: pl.DataFrame, axis: str) -> Spec:
@@ -57,7 +60,10 @@ def _names(chart: Chart, rows: pl.DataFrame, axis: str) -> Spec:
         style |= {"format": ".3~g", "formatType": "number"}
     if axis == "x":
         longest = max(len(f"{value:.3g}" if isinstance(value, float) else str(value)) for value in values)
-        style |= {"labelAngle": {"expr": f"width / {len(values)} < {7 * longest + 2} ? -90 : 0"}, "labelOverlap": True}
+        tight = f"width / {len(values)} < {7 * longest + 2}"
+        turned = {"labelAngle": (-90, 0), "labelAlign": ("right", "center"), "labelBaseline": ("middle", "top")}
+        style |= {key: {"expr": f"{tight} ? {up!r} : {flat!r}"} for key, (up, flat) in turned.items()}
+        style["labelOverlap"] = True
     order = ("descending" if axis == "y" else "ascending") if values.dtype.is_numeric() else None
     return category(axis, title_of(chart, axis), axis=style, sort=order)
 
@@ -67,14 +73,23 @@ def _colour(chart: Chart, rows: pl.DataFrame) -> Spec:
         return {"value": BLUE}
     values, title = rows["color"], title_of(chart, "color") or None
     if values.dtype == pl.Boolean:
-        scale = {"domain": [True, False], "range": [BLUE, GREY]}
-        return category("color", title, scale=scale, legend={"labelExpr": "datum.value ? 'yes' : 'no'"})
+        return _yes_or_no("color", title)
     if not values.dtype.is_numeric():
         return category_colour(values, title) | ({} if "color" in chart else {"sort": None})
     ramp = {"scheme": {"name": "viridis", "extent": [0, 0.92]}}
     if values.n_unique() <= _FEW_VALUES or chart["mark"] == "line":
         return {"field": "color", "type": "ordinal", "title": title, "scale": ramp}
     return number("color", title, scale=ramp)
+
+
+def _yes_or_no(field: str, title: str | None) -> Spec:
+    scale = {"domain": [True, False], "range": [BLUE, GREY]}
+    return category(field, title, scale=scale, legend={"labelExpr": "datum.value ? 'yes' : 'no'"})
+
+
+def _sizes(chart: Chart) -> Spec:
+    legend = {"symbolFillColor": GREY, "tickCount": 4}
+    return number("size", title_of(chart, "size"), scale={"range": [16, 240], "zero": False}, legend=legend)
 
 
 def _error_bars(rows: pl.DataFrame, encoding: Spec) -> list[Spec]:
@@ -89,7 +104,15 @@ def _error_bars(rows: pl.DataFrame, encoding: Spec) -> list[Spec]:
 
 def _rings(rows: pl.DataFrame, place: Spec) -> list[Spec]:
     mark = {"type": "point", "size": 170, "color": VERMILION, "strokeWidth": 1.8, "opacity": 1}
-    return [{"transform": [_MARKED], "mark": mark, "encoding": place}] if "marked" in rows.columns else []
+    return [{"transform": [_MARKED], "mark": mark, "encoding": place}] if _few_marked(rows) else []
+
+
+def _few_marked(rows: pl.DataFrame) -> bool:
+    """Many rings would point out nothing."""
+    if "marked" not in rows.columns:
+        return False
+    marked = pl.col("marked").sum()
+    return rows.select((marked.over("choice") if "choice" in rows.columns else marked).max()).item() <= _LABELLED
 
 
 def _line(chart: Chart, rows: pl.DataFrame) -> Spec:
@@ -103,20 +126,24 @@ def _line(chart: Chart, rows: pl.DataFrame) -> Spec:
 def _points(chart: Chart, rows: pl.DataFrame) -> Spec:
     place = {axis: _axis(chart, rows, axis) for axis in "xy"}
     for axis in place.values():
-        axis["scale"] = axis.get("scale", {}) | ({"padding": 10, "nice": False} if "scale" in axis else {})
+        if "scale" in axis and not chart.get("origin"):
+            axis["scale"] |= {"padding": 10, "nice": False}
     encoding = place | {"color": _colour(chart, rows)}
+    if "marked" in rows.columns and "color" not in rows.columns and not _few_marked(rows):
+        encoding["color"] = _yes_or_no("marked", title_of(chart, "marked"))
     looks = dict(encoding)
     if "shape" in rows.columns and 1 < rows["shape"].n_unique() <= _SHAPES:
         looks["shape"] = category("shape", title_of(chart, "shape"))
     if "size" in rows.columns:
-        looks["size"] = number("size", title_of(chart, "size"), scale={"range": [15, 250]})
+        looks["size"] = _sizes(chart)
     crowded = len(rows) > 300
     mark = {"type": "point", "filled": True, "size": 12 if crowded else 60, "opacity": 0.6 if crowded else 0.85}
     layers = [*_error_bars(rows, encoding), {"mark": mark, "encoding": looks}, *_rings(rows, place)]
-    named = rows["marked"].sum() if "marked" in rows.columns else len(rows)
-    if "label" in rows.columns and named <= _LABELLED:
-        text = {"type": "text", "dy": -12, "fontSize": 10, "color": INK, "limit": 140}
-        only = [_MARKED] if "marked" in rows.columns else []
+    if "label" in rows.columns and (len(rows) <= _LABELLED or _few_marked(rows)):
+        left = "scale('x', datum.x) < width / 2"  # a label points away from the nearer edge
+        side = {"align": {"expr": f"{left} ? 'left' : 'right'"}, "dx": {"expr": f"{left} ? 10 : -10"}}
+        text = {"type": "text", "fontSize": 10, "color": INK, "limit": 140} | side
+        only = [_MARKED] if len(rows) > _LABELLED else []
         layers.append({"transform": only, "mark": text, "encoding": place | {"text": {"field": "label"}}})
     return {"layer": layers}
 
@@ -150,7 +177,8 @@ def _cells(chart: Chart, rows: pl.DataFrame) -> Spec:
     if "marked" in rows.columns:
         outline = {"type": "rect", "filled": False, "stroke": VERMILION, "strokeWidth": 3}
         layers.append({"transform": [_MARKED], "mark": outline, "encoding": place})
-    return {"layer": layers, "height": _height(rows, max(12, min(40, 260 // rows["y"].n_unique())))}
+    height = _height(rows, max(12, min(40, 260 // rows["y"].n_unique())))
+    return {"layer": layers, "height": height, "usermeta": {"widest": 300 + 50 * rows["x"].n_unique()}}
 
 
 def _dots(chart: Chart, rows: pl.DataFrame) -> Spec:
@@ -162,10 +190,7 @@ def _dots(chart: Chart, rows: pl.DataFrame) -> Spec:
     ramp = {"scheme": {"name": "viridis", "extent": [0.9, 0]}}
     encoding["color"] = number("color", title_of(chart, "color"), scale=ramp)
     if "size" in rows.columns:
-        legend = {"symbolFillColor": GREY, "tickCount": 4, "tickMinStep": 1}
-        encoding["size"] = number(
-            "size", title_of(chart, "size"), scale={"range": [16, 240], "zero": False}, legend=legend
-        )
+        encoding["size"] = _sizes(chart)
     layer = {"mark": {"type": "circle", "opacity": 1}, "encoding": encoding}
     return {
         "layer": [layer],

@@ -52,7 +52,7 @@ def course_blocks(modules: Modules, ranked: pl.DataFrame, context: Context) -> l
     profile = courses.panels(drawn.centres, _layers(drawn), across=series, height=220 if series < 3 else 130)
     figures = [Figure("Profile", caption, profile, rows, courses.COURSE_TIPS, wide=True)]
     if len(drawn.owners):
-        spec = courses.heat_map(drawn.centres, "Gene", _only("member"))
+        spec = courses.heat_map(drawn.centres, "Gene", int(np.bincount(drawn.owners).max()), _only("member"))
         figures.append(Figure("Members", "The same members, best first.", spec, rows, courses.COURSE_TIPS, wide=True))
     choices = shown.select(pl.concat_str("heading", pl.col("remark").replace("", None), **_DOTTED)).to_series()
     title = "Module" if len(shown) == len(modules) else f"Module (the leading {len(shown):,} of {len(modules):,})"
@@ -157,7 +157,7 @@ def _centres(centres: Profiles, total: int) -> Figure:
     return Figure(
         "Heat map of modules",
         f"The mean profile of {which}, ordered by its peak.{courses.series_remark(first)}",
-        courses.heat_map(first, "Module", step=int(np.clip(300 // len(first.genes), 10, 22))),
+        courses.heat_map(first, "Module", len(first.genes)),
         courses.course_rows(courses.by_peak(first)),
         courses.COURSE_TIPS,
         wide=True,

@@ -63,18 +63,20 @@ def _graph(network: Network, rows: np.ndarray, passes: np.ndarray) -> Graph:
         "doubtful": pl.Series(~passes[rows]),
     }
     edges = network.edges[rows].select("source", "target", "weight", "directed", **looks)
-    nodes = network.nodes.select("node", group=_group(network))[np.unique(network.ends[:, rows])]
+    group = _group(network, passes if passes.any() else rows)
+    nodes = network.nodes.select("node", group=group)[np.unique(network.ends[:, rows])]
     commonest = nodes.drop_nulls("group").group_by("group").len().sort("len", "group", descending=[True, False])
     caption = "Larger nodes have more of the edges drawn. Wider lines are stronger. Click a node for its neighbours."
     title = "The network" if len(network.edges) <= _ALWAYS_WHOLE else "The strongest part of the network"
     return Graph(title, caption, nodes, edges, sorted(commonest["group"].head(_GROUPS)))
 
 
-def _group(network: Network) -> pl.Expr:
-    """What colours a node: its role or its module, or else whether any edge leaves it."""
-    if column := next((name for name in ("role", "module") if name in network.nodes.columns), None):
-        return pl.col(column).cast(pl.String)
+def _group(network: Network, counted: np.ndarray) -> pl.Expr:
+    """What colours a node: its role or its module, or else whether any of the `counted` edges leaves it."""
+    for column in ("role", "module"):
+        if column in network.nodes.columns and network.nodes[column].n_unique() > 1:
+            return pl.col(column).cast(pl.String)
     if not network.edges["directed"].all():
         return pl.lit(None, pl.String)
-    is_source = np.bincount(network.ends[0], minlength=len(network.nodes)) > 0
+    is_source = np.bincount(network.ends[0, counted], minlength=len(network.nodes)) > 0
     return pl.when(pl.Series(is_source)).then(pl.lit("source")).otherwise(pl.lit("target only"))

@@ -9,7 +9,7 @@ from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.charts import chart_blocks
 from genetempo.reports.views.wording import how_many_significant
 
-_LEADERS, _LONGEST_LEADER = 5, 80
+_LEADERS, _SHORT, _LONGEST_LEADER = 5, 10, 80
 
 
 def table_view(table: Table, context: Context) -> View:
@@ -35,18 +35,18 @@ def _finding(frame: pl.DataFrame, context: Context) -> str | None:
 
 
 def _leads(context: Context) -> bool:
-    """Whether this is the main output of a job that has only tables."""
-    only_tables = all(isinstance(output, Table) for output in context.outputs.values())
-    return only_tables and next(iter(context.outputs)) == context.name
+    """Whether this is the job's first output, which is its main one."""
+    return next(iter(context.outputs)) == context.name
 
 
 def _leaders(table: Table, context: Context) -> pl.DataFrame | None:
-    """Such a job leads with the top of that table, if it is short or is a ranking."""
+    """The top of a main table, if that is short or is a ranking."""
     frame, tested = table.frame, table.frame.schema.get("p") == pl.Float64
     ranked = tested or any(chart["mark"] == "bar" for chart in table.charts)
-    if not _leads(context) or not (ranked or len(frame) <= _LEADERS):
+    if not _leads(context) or not (ranked or len(frame) <= _SHORT):
         return None
-    frame = (frame.sort("p", nulls_last=True, maintain_order=True) if tested else frame).head(_LEADERS)
+    frame = frame.sort("p", nulls_last=True, maintain_order=True) if tested else frame
+    frame = frame.head(_LEADERS if ranked else _SHORT)
     cells = {column.name: [_text(value) for value in column] for column in frame}
     shown = [name for name, texts in cells.items() if 0 < max(map(len, texts), default=0) <= _LONGEST_LEADER]
     return pl.DataFrame({name.replace("_", " "): cells[name] for name in shown})

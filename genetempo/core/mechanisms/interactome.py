@@ -1,0 +1,102 @@
+"""A physical network as lists of neighbours, and the short paths through it."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from genetempo.core.errors import bad_parameter, count, examples
+from genetempo.core.ids import match_ids
+from genetempo.core.journal import note
+from genetempo.core.kinds import GeneSets, Network
+
+MOST_PATHS = 100_000
+
+Path = tuple[int, ...]
+Pair = tuple[int, int]
+
+
+class Interactome:
+    """Nodes are known by their positions in `names`. Where two have both kinds of edge, only the directed counts."""
+
+    def __init__(self, network: Network, excluded: GeneSets | None) -> None:
+        self.names, self._size, self._edges = network.nodes["node"], len(network.nodes), network.edges
+        self._excluded = self.find(excluded.genes[excluded.members]) if excluded else np.empty(0, int)
+        if len(gone := self.names[np.unique(self._excluded[self._excluded >= 0])]):
+            note("nodes_excluded", f"{count(len(gone), 'node')} of the interactions excluded: {examples(gone, 3)}.")
+
+    def find(self, ids: pl.Series) -> np.ndarray:
+        return match_ids(ids, self.names)
+
+    @cached_property
+    def _arcs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every step that a path may take, as source x nodes + target, sorted; and those along directed edges."""
+        size, node = self._size, pl.Enum(self.names)
+        a, b = (self._edges[end].cast(node).to_physical().to_numpy().astype(np.int64) for end in ("source", "target"))
+        kept = (a != b) & ~np.isin(a, self._excluded) & ~np.isin(b, self._excluded)
+        forward, backward, directed = (
+            (a * size + b)[kept],
+            (b * size + a)[kept],
+            self._edges["directed"].to_numpy()[kept],
+        )
+        either = ~np.isin(forward, np.concatenate([forward[directed], backward[directed]]))
+        arcs = pl.Series(np.concatenate([forward[directed | either], backward[either]])).unique().sort()
+        return arcs.to_numpy(), forward[directed]
+
+    @cached_property
+    def _directed(self) -> frozenset[int]:
+        return frozenset(self._arcs[1].tolist())
+
+    def is_directed(self, a: int, b: int) -> bool:
+        return a * self._size + b in self._directed
+
+    @cached_property
+    def _backward(self) -> np.ndarray:
+        a, b = np.divmod(self._arcs[0], self._size)
+        return np.sort(b * self._size + a)
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """How many partners each node has, in either direction."""
+        partners = pl.Series(np.concatenate([self._arcs[0], self._backward])).unique().to_numpy()
+        return np.bincount(partners // self._size, minlength=self._size)
+
+    def _neighbours(self, arcs: np.ndarray, node: int) -> np.ndarray:
+        first = node * self._size
+        start, stop = arcs.searchsorted((first, first + self._size))
+        return arcs[start:stop] - first
+
+    def candidate_paths(self, pairs: Iterable[Pair], max_length: int) -> list[Path]:
+        """The simple paths from each source that end at the first of its own sinks that they meet."""
+        sinks_of: dict[int, set[int]] = {}
+        for source, sink in pairs:
+            if source != sink and min(source, sink) >= 0:
+                sinks_of.setdefault(source, set()).add(sink)
+        paths: list[Path] = []
+        for source, sinks in sorted(sinks_of.items()):
+            for path in self._extend((source,), self._distances(sinks, max_length - 1), max_length):
+                paths.append(path)
+                if len(paths) > MOST_PATHS:
+                    message = f"A module has over {MOST_PATHS:,} candidate paths. Lower max_length, or exclude hubs."
+                    raise bad_parameter("max_length", message)
+        return paths
+
+    def _distances(self, sinks: set[int], farthest: int) -> np.ndarray:
+        """How many steps each node is from a sink, or one more than `farthest`."""
+        distances, reached = np.full(self._size, farthest + 1, np.int8), np.array(list(sinks))
+        distances[reached] = 0
+        for distance in range(1, farthest + 1):
+            if len(reached):
+                before = np.concatenate([self._neighbours(self._backward, node) for node in reached])
+                reached = before[distances[before] > distance]
+                distances[reached] = distance
+        return distances
+
+    def _extend(self, path: Path, distances: np.ndarray, steps: int) -> Iterator[Path]:
+        following = self._neighbours(self._arcs[0], path[-1])
+        for node in following[distances[following] < steps].tolist():
+            if not distances[node]:
+                yield (*path, node)
+            elif node not in path:
+                yield from self._extend((*path, node), distances, steps - 1)

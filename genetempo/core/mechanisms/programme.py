@@ -1,0 +1,152 @@
+"""One integer linear programme on HiGHS, over routes that depend on each other."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from genetempo.core.mechanisms.interactome import Pair
+
+_MOST_RELAXATIONS = 60
+
+
+class Route(NamedTuple):
+    """What the choice of a path depends on."""
+
+    pair: Pair | None
+    """The pair that it connects, unless that is connected anyway."""
+    nodes: tuple[int, ...]
+    """Its nodes that have to be paid for."""
+    arcs: tuple[Pair, ...]
+    """Its steps along undirected edges that some other path takes the other way."""
+
+
+class Programme:
+    """Variables in [0, 1] for nodes used, edges pointing forward, routes used and pairs connected.
+
+    Whole values for nodes and edges give whole values for the rest. `gap` is None while every solve was optimal.
+    """
+
+    def __init__(self, routes: Sequence[Route], time_limit: float) -> None:
+        self._time_limit, self._rows = time_limit, list[tuple[list[int], list[float], float]]()
+        self.gap: float | None = None
+        self.nodes = sorted({node for route in routes for node in route.nodes})
+        edges = sorted({(min(arc), max(arc)) for route in routes for arc in route.arcs})
+        column: dict[object, int] = {key: at for at, key in enumerate([*self.nodes, *edges])}
+        self._choices = self.size = len(column)
+        self.routes = [self._add_route(route, column) for route in routes]
+        by_pair, rivals = defaultdict(list), defaultdict(list)
+        for route, used in zip(routes, self.routes, strict=True):
+            by_pair[route.pair].append(used)
+        by_pair.pop(None, None)
+        self.pairs = list(range(self.size, self.size + len(by_pair)))
+        self.size += len(by_pair)
+        for connected, used_by in zip(self.pairs, by_pair.values(), strict=True):
+            distinct = sorted(set(used_by))
+            self._rows.append(([connected, *distinct], [1] + [-1] * len(distinct), 0))
+        # Two routes that cross an edge of a node in opposite ways cannot share a fraction of that node. Whole
+        # solutions meet this anyway, but it makes most relaxations whole.
+        for route, used in zip(routes, self.routes, strict=True):
+            for arc in route.arcs:
+                rivals[arc].append(used)
+                for node in set(arc).intersection(route.nodes):
+                    self._rows += [([used, rival, column[node]], [1, 1, -1], 0) for rival in rivals[arc[::-1]][:8]]
+        self._highs = self._relaxation()
+        # A first solution, should time run out: every node, every edge forward, and whatever routes that allows.
+        self.solution = np.ones(self.size)
+        self.solution[self.routes] = [all(a < b for a, b in route.arcs) for route in routes]
+        self.solution[self.pairs] = [self.solution[used_by].max() for used_by in by_pair.values()]
+
+    def _add_route(self, route: Route, column: dict[object, int]) -> int:
+        if len(route.nodes) == 1 and not route.arcs:
+            return column[route.nodes[0]]
+        used, self.size = self.size, self.size + 1
+        self._rows += [([used, column[node]], [1, -1], 0) for node in route.nodes]
+        for a, b in route.arcs:
+            self._rows.append(([used, column[a, b]], [1, -1], 0) if a < b else ([used, column[b, a]], [1, 1], 1))
+        return used
+
+    def _relaxation(self) -> Any:
+        highs = _new_highs()
+        highs.setOptionValue("presolve", "off")  # it would discard the last solve's basis
+        highs.addVars(self.size, np.zeros(self.size), np.ones(self.size))
+        if self._rows:
+            columns, values, upper = zip(*self._rows, strict=True)
+            starts = np.cumsum([0, *map(len, columns)])
+            entries = [at for row in columns for at in row], [value for row in values for value in row]
+            highs.addRows(len(upper), np.full(len(upper), -np.inf), upper, starts[-1], starts[:-1], *entries)
+        return highs
+
+    def hold(self, columns: Sequence[int]) -> None:
+        """Keep the sum of these variables where the last solve left it."""
+        total = self.solution[list(columns)].sum()
+        if total == len(columns):
+            self._highs.changeColsBounds(len(columns), columns, np.ones(len(columns)), np.ones(len(columns)))
+        else:
+            self._highs.addRow(total, total, len(columns), columns, np.ones(len(columns)))
+
+    def allow(self, routes: np.ndarray) -> None:
+        """Say which routes may be used from now on. For programmes without nodes, and with nothing held."""
+        self._highs.changeColsBounds(len(routes), self.routes, np.zeros(len(routes)), routes.astype(float))
+        self.solution = np.zeros(self.size)
+
+    def minimise(self, columns: Sequence[int], costs: np.ndarray | float, whole: bool = False) -> np.ndarray:
+        """The best solution for these costs, which may be known to be `whole` numbers. Any other variable is free."""
+        cost = np.zeros(self.size)
+        np.add.at(cost, columns, costs)
+        self._highs.changeColsCost(self.size, np.arange(self.size), cost)
+        self._highs.setOptionValue("time_limit", self._highs.getRunTime() + self._time_limit)
+        self._budget = _MOST_RELAXATIONS
+        if not self._branch(cost, 1 - 1e-6 if whole else 1e-9):
+            self._solve_in_full(cost)
+        return self.solution
+
+    def _branch(self, cost: np.ndarray, least_gain: float) -> bool:
+        """Improve `solution` by warm relaxations, of which one is mostly enough. False if that did not settle it.
+
+        HiGHS's own search takes longer to set up than a hundred of these.
+        """
+        highs, self._budget = self._highs, self._budget - 1
+        highs.run()
+        status = highs.getModelStatus().name
+        if status != "kOptimal" or self._budget < 0:
+            return status == "kInfeasible"
+        if highs.getObjectiveValue() > cost @ self.solution - least_gain:
+            return True
+        values = np.array(highs.getSolution().col_value)
+        doubt = np.abs(values - values.round())
+        if doubt.max() < 1e-6:
+            self.solution = values.round()
+            return True
+        unsure = int(doubt[: self._choices].argmax())
+        unsure = unsure if doubt[unsure] >= 1e-6 else int(doubt.argmax())
+        settled = True
+        for value in (1, 0):
+            highs.changeColBounds(unsure, value, value)
+            settled = settled and self._branch(cost, least_gain)
+        highs.changeColBounds(unsure, 0, 1)
+        return settled
+
+    def _solve_in_full(self, cost: np.ndarray) -> None:
+        highs, everything = _new_highs(), np.arange(self.size)
+        highs.passModel(self._highs.getLp())
+        highs.changeColsIntegrality(self.size, everything, np.ones(self.size, np.uint8))
+        highs.setOptionValue("time_limit", self._time_limit)
+        highs.setOptionValue("mip_rel_gap", 0.0)
+        highs.setSolution(self.size, everything, self.solution)
+        highs.run()
+        if highs.getSolution().value_valid and highs.getObjectiveValue() < cost @ self.solution:
+            self.solution = np.round(highs.getSolution().col_value)
+        if highs.getModelStatus().name != "kOptimal":
+            value, bound = cost @ self.solution, max(cost.clip(max=0).sum(), highs.getInfo().mip_dual_bound)
+            self.gap = max(self.gap or 0.0, abs(value - bound) / max(abs(value), abs(bound), 1e-9))
+
+
+def _new_highs() -> Any:
+    from highspy import Highs
+
+    highs = Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("threads", 1)
+    return highs

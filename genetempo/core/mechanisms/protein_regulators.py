@@ -1,0 +1,131 @@
+"""Proteins whose levels predict a module's mRNA (Chasman et al. 2016)."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice, product
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from genetempo.core.algorithm import Cost, Request, Seed, algorithm
+from genetempo.core.journal import journal, note, settle
+from genetempo.core.kinds import Expression, GeneSets
+from genetempo.core.mechanisms.consensus import Findings, ProteinRegulators
+from genetempo.core.mechanisms.proteome import match_samples
+from genetempo.core.mechanisms.study import Study, require_samples
+from genetempo.core.mechanisms.surrogates import covariance_root, smooth_surrogate
+from genetempo.core.mechanisms.validation import Folds, choose_folds, cross_validate, make_folds, whole_path
+from genetempo.core.sharded import Arrays, Sharded
+
+
+def _described_folds(request: Request) -> np.ndarray:
+    mrna, proteins = request.expression, request.proteins
+    with journal():  # the job itself makes the notes
+        matching = match_samples(mrna.sample_frame(), proteins.sample_frame(), (mrna.time_unit, proteins.time_unit))
+    require_samples(matching)
+    return choose_folds(matching.points, request.folds)[1]
+
+
+def _check(request: Request) -> None:
+    _described_folds(request)
+
+
+def _cost(request: Request) -> Cost:
+    folds, proteins, modules = _described_folds(request), request.proteins.shape[0], request.modules
+    n = len(folds)
+
+    def path_seconds(tasks: float) -> float:
+        selected = min(proteins, n * tasks**0.35)
+        return 1.5e-4 + 6e-10 * proteins * n * (tasks + 4) + 1.6e-9 * n * (selected + n) ** 2
+
+    seconds = 0.0
+    if request.method != "lasso":
+        seconds += modules.shape[0] * path_seconds(min(n, modules.memberships / max(1, modules.shape[0])))
+    if request.method != "group_lasso":
+        seconds += modules.memberships * path_seconds(1)
+    memory = 40 * request.expression.cells + 80 * request.proteins.cells + 200 * min(proteins, 20 * n) ** 2
+    return Cost(0.05 + seconds * (folds.max() + 1) * (request.permutations + 1), memory)
+
+
+@algorithm(version=1, cite=["chasman2016"], check=_check, cost=_cost)
+def protein_regulators(
+    expression: Annotated[Expression, "The mRNA levels."],
+    proteins: Annotated[Expression, "Protein levels in some or all of the same samples. Values may be missing."],
+    modules: Annotated[GeneSets, "The modules whose genes are to be predicted."],
+    *,
+    method: Annotated[
+        Literal["group_lasso", "lasso", "both"],
+        Field(description="Fit a module's genes together, or one by one (far slower); both also compares the two."),
+    ] = "group_lasso",
+    balance: Annotated[
+        bool,
+        Field(description="Scale each protein, and damp the patterns that most share. The paper does neither."),
+    ] = True,
+    folds: Annotated[
+        Folds | None,
+        Field(
+            description="Hold out whole series, ten even blocks, or the paper's blocks, whose last takes the rest. "
+            "By default series, if there are three or more."
+        ),
+    ] = None,
+    null: Annotated[
+        Literal["smooth", "shuffle"],
+        Field(description="Null proteins stay smooth in time, or have their samples shuffled as in the paper."),
+    ] = "smooth",
+    permutations: Annotated[int, Field(ge=19, le=1000, description="How many null data sets to fit.")] = 40,
+    min_folds: Annotated[float, Field(gt=0, le=1, description="The share of folds that must select a protein.")] = 0.6,
+    min_explained: Annotated[
+        float,
+        Field(ge=0, le=1, description="The least share of a module's variance that a regulator alone must explain."),
+    ] = 0.01,
+    min_weight: Annotated[
+        float | None,
+        Field(gt=0, le=1e6, description="Instead, the least mean weight in the data's units. The paper's is 0.2."),
+    ] = None,
+    max_missing: Annotated[
+        float, Field(gt=0, le=1, description="Keep proteins that lack less than this share of the samples.")
+    ] = 0.5,
+    seed: Seed = 0,
+) -> Sharded[ProteinRegulators]:
+    """Find the few proteins whose levels predict the mRNA of a whole module.
+
+    A multi-task group LASSO minimises ½‖Y - XW‖² + λ Σ_j ‖W_j‖, so that all of a module's genes share their proteins.
+    Six values of λ are cross-validated, on the data and on null data. Where the data predict better, the largest λ
+    that costs little accuracy is taken, and its regulators are the proteins that most folds select with a sizeable
+    weight. Unlike the paper, the defaults keep the null as smooth in time as the data, balance the proteins before
+    fitting, and judge weights without units.
+    """
+    study = Study.of(expression, proteins, modules, max_missing)
+    scheme, held_out = choose_folds(study.points, folds)
+    settle(folds=scheme)
+    n_folds = int(held_out.max()) + 1
+    note(
+        "folds", f"Each of {n_folds} folds holds out {'whole series' if scheme == 'series' else 'a block of samples'}."
+    )
+    if balance:
+        note("balanced", "Proteins were scaled alike, and their commonest patterns damped in both assays for fitting.")
+    if null == "shuffle" and study.points["time"].n_unique() > 2:
+        message = "Shuffled samples are too easy a null for time courses: unrelated smooth proteins often beat it."
+        note("easy_null", message, first=True)
+    methods = ["group_lasso", "lasso"] if method == "both" else [method]
+    root = cache(lambda: covariance_root(study.x, study.points))
+
+    training = cache(lambda: make_folds(held_out, root() if balance else None))
+
+    def run(part: tuple[str, str, int]) -> Arrays:
+        module, fitted_by, draw = part
+        x, rng = study.x, np.random.default_rng([seed, draw])
+        if draw:
+            x = smooth_surrogate(x, root(), rng) if null == "smooth" else rng.permutation(x)
+        y = study.y(module)
+        fit = cross_validate(x, y, training(), per_gene=fitted_by == "lasso", absolute=not draw)
+        return fit if draw or fitted_by == "lasso" else {**fit, **whole_path(x, y)}
+
+    def merge(parts: Iterator[Arrays]) -> ProteinRegulators:
+        findings = Findings(study, n_folds, min_folds, min_explained, min_weight)
+        for module in study.members:
+            findings.add(module, {name: list(islice(parts, permutations + 1)) for name in methods})
+        return findings.tables(compared=method == "both")
+
+    return Sharded(list(product(study.members, methods, range(permutations + 1))), run, merge, label="cross-validating")

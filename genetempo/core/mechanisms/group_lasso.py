@@ -18,7 +18,7 @@ from genetempo.core.simd import fma, load, splat, store
 TOLERANCE = 1e-6
 """The duality gap at which a fit ends, as a share of its objective."""
 _LANES, _TILE = 16, 64
-_MOST_ROUNDS, _MOST_STEPS, _MOST_SWEEPS = 100, 30, 2000
+_MOST_ROUNDS, _MOST_STEPS, _MOST_SWEEPS = 100, 30, 200
 
 
 class Path(NamedTuple):
@@ -179,7 +179,7 @@ def _newton_move(hessian: np.ndarray, slopes: np.ndarray, eta: np.ndarray, m: in
                 for at in range(0, width, _LANES):
                     store(slopes, at, fma(factor, load(hessian, j * width + at, _LANES), load(slopes, at, _LANES)))
         first = max(first, gain)
-        if gain <= 1e-5 * first:
+        if gain <= 1e-3 * first:
             break
     return move
 

@@ -17,6 +17,7 @@ MOST_FOLDS = 10
 _FEWEST_SERIES = 3
 _R_SLACK = 0.05
 _VARIANCE_CAP = 0.5
+_PATTERNS = 4
 
 
 def choose_folds(points: pl.DataFrame, wanted: Folds | None) -> tuple[Folds, np.ndarray]:
@@ -36,8 +37,8 @@ class Fold(NamedTuple):
     """The samples held out."""
     mixing: np.ndarray
     """Turns all samples into the rows that are fitted. Its columns for the held samples are zero."""
-    scaled: bool
-    """Whether each protein is then scaled to length 1."""
+    balanced: bool
+    """Whether each protein is then scaled to length 1, and only the module's main patterns are fitted."""
 
 
 def make_folds(numbers: np.ndarray, root: np.ndarray | None) -> list[Fold]:
@@ -71,16 +72,16 @@ def cross_validate(x: np.ndarray, y: np.ndarray, folds: list[Fold], per_gene: bo
     predicted, gap = np.zeros((len(FRACTIONS), *narrow.shape)), 0.0
     totals = np.zeros((4, len(FRACTIONS), x.shape[1]))
     floor = 0.01 * np.einsum("tsp,tsp->tp", tiles, tiles) + 1e-300  # a protein may vary in the held samples alone
-    for held, mixing, scaled in folds:
-        training, targets, unseen, sums = mixing @ tiles, mixing @ narrow, x[held], np.zeros((3, *totals.shape[1:]))
-        lengths = (
-            np.sqrt(np.maximum(np.einsum("tsp,tsp->tp", training, training), floor)) if scaled else np.ones(floor.shape)
-        )
-        training *= 1 / lengths[:, None]
+    for held, mixing, balanced in folds:
+        training, lengths, sums = mixing @ tiles, np.ones(floor.shape), np.zeros((3, *totals.shape[1:]))
+        if balanced:
+            lengths = np.sqrt(np.maximum(np.einsum("tsp,tsp->tp", training, training), floor))
+            training *= 1 / lengths[:, None]
         for fitted in columns:
-            steps, proteins, weights, _, fit_gap = solve_path(training, targets[:, fitted], FRACTIONS)
-            weights /= lengths.take(proteins)[:, None]
-            predicted[:, held, fitted] = _predict(unseen, steps, proteins, weights)
+            axes = _axes(np.delete(narrow[:, fitted], held, axis=0), _PATTERNS if balanced else len(y))
+            steps, proteins, weights, _, fit_gap = solve_path(training, mixing @ narrow[:, fitted] @ axes, FRACTIONS)
+            weights = weights / lengths.take(proteins)[:, None] @ axes.T
+            predicted[:, held, fitted] = _predict(x[held], steps, proteins, weights)
             sums[0, steps, proteins] += weights @ ones[fitted]
             sums[1, steps, proteins] += np.einsum("pg,pg->p", weights, weights)
             if absolute:
@@ -98,6 +99,11 @@ def cross_validate(x: np.ndarray, y: np.ndarray, folds: list[Fold], per_gene: bo
         "scores": np.stack([r, rmse, np.full(len(r), gap)]),
         "weights": np.column_stack([step, protein, totals[:, step, protein].T]),
     }
+
+
+def _axes(y: np.ndarray, most: int) -> np.ndarray:
+    """The principal axes of `y`, if it has too many columns. Damping would raise the noise in the others."""
+    return np.eye(y.shape[1]) if y.shape[1] <= most else np.linalg.eigh(y.T @ y)[1][:, -most:]
 
 
 def whole_path(x: np.ndarray, y: np.ndarray) -> Arrays:

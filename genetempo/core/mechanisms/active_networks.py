@@ -65,7 +65,7 @@ def _cost(request: Request) -> Cost:
 @algorithm(version=1, cite=["chasman2016", "benjamini1995"], check=_check, cost=_cost)
 def active_networks(
     expression: Annotated[Expression, "The mRNA levels, or their log ratios to a control."],
-    network: Annotated[Network, "Edges from regulators to targets. Those flagged as not significant are left out."],
+    network: Annotated[Network, "Edges from regulators to targets."],
     proteins: Annotated[Expression | None, "Protein levels, in which the protein regulators are judged."] = None,
     protein_regulators: Annotated[Table | None, "Each module's protein regulators: module, regulator."] = None,
     modules: Annotated[GeneSets | None, "The modules, whose genes are the protein regulators' targets."] = None,
@@ -81,6 +81,9 @@ def active_networks(
         Baseline | None,
         Field(description="What to subtract from each gene first. By default the first time, unless these are ratios."),
     ] = None,
+    significant_only: Annotated[
+        bool, Field(description="Leave out the edges that the network flags as not significant.")
+    ] = False,
     min_clusters: Annotated[int, Field(ge=2, le=100, description="The fewest edge clusters to try.")] = 3,
     max_clusters: Annotated[int, Field(ge=2, le=100, description="The most. The best silhouette decides.")] = 7,
     late_after: Annotated[
@@ -101,7 +104,8 @@ def active_networks(
     settle(baseline=chosen)
     up = stand_out(changes(expression, chosen, "gene"), z, direction)[:, order]
 
-    given = passing(network.edges, "network", "edge").drop("evidence", "cluster", "samples", strict=False)
+    given = passing(network.edges, "network", "edge") if significant_only else network.edges
+    given = given.drop("evidence", "total_edges", "recipe", strict=False)
     if not given["directed"].all():
         note("undirected_edges", "Some edges are undirected. Their first node is counted as the regulator.", first=True)
     edges, active, background = _active(
@@ -123,6 +127,11 @@ def active_networks(
         background |= genes
     elif proteins is not None and protein_regulators is None:
         note("proteins_unused", "The proteins play no part without protein_regulators and modules.", first=True)
+    if edges.schema.get("significant") == pl.Boolean:
+        edges = edges.with_columns(pl.col("significant").fill_null(True))
+        if doubtful := len(edges.filter(~pl.col("significant"))):
+            message = f"The network flags {doubtful:,} of the {len(edges):,} active edges as not significant."
+            note("doubtful_edges", f"{message} They count, as in the paper; see significant_only.", first=True)
     if not len(edges):
         note("no_active_edges", f"No edge has both ends at z >= {z:g} in any sample, so nothing is active.", first=True)
 

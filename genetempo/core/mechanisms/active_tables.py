@@ -42,7 +42,7 @@ def cluster_edges(edges: pl.DataFrame, active: np.ndarray, early: np.ndarray, ks
         x_title="Clusters",
         y="silhouette",
         y_title="Mean silhouette width",
-        x_rule=len(ranks),
+        marked="chosen",
     )
     edges = edges.with_columns(
         samples=active.sum(axis=1), cluster=cluster, silhouette=pl.Series(width, nan_to_null=True)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import count
+from genetempo.core.fdr import benjamini_hochberg
 from genetempo.core.ids import match_ids
 from genetempo.core.journal import note
 from genetempo.core.kinds import Chart, Table
@@ -23,21 +24,32 @@ _CURVE = {
     **_NAMES,
     "fraction": pl.Float64,
     **{f.format(s): pl.Float64 for s in ("r", "rmse") for f in ("{}", "null_{}", "null_{}_sd", "z_{}", "p_{}")},
-    "significant": pl.Boolean, "chosen": pl.Boolean, "proteins": pl.Float64,
+    "significant": pl.Boolean,
+    "chosen": pl.Boolean,
+    "proteins": pl.Float64,
 }
 _CANDIDATES = {
-    "module": pl.String, "regulator": pl.String,
+    "module": pl.String,
+    "regulator": pl.String,
     **dict.fromkeys(("effect", "explained", "weight", "abs_weight", "fold_share", "chance_p"), pl.Float64),
-    "in_module": pl.Boolean, "significant": pl.Boolean,
+    "in_module": pl.Boolean,
+    "significant": pl.Boolean,
 }
 _SUMMARY = {
-    "module": pl.String, "genes": pl.Int64, "p": pl.Float64, "predictable": pl.Boolean,
-    "fraction": pl.Float64, "r": pl.Float64, "rmse": pl.Float64, "regulators": pl.Int64,
+    "module": pl.String,
+    "genes": pl.Int64,
+    "p": pl.Float64,
+    "predictable": pl.Boolean,
+    "fraction": pl.Float64,
+    "r": pl.Float64,
+    "rmse": pl.Float64,
+    "regulators": pl.Int64,
 }
 _PATH = {
     "module": pl.String,
     **dict.fromkeys(("fraction", "lambda_max", "objective"), pl.Float64),
-    "n_selected": pl.Int64, "selected": pl.String,
+    "n_selected": pl.Int64,
+    "selected": pl.String,
 }
 _COMPARISON = {
     "module": pl.String,
@@ -166,11 +178,16 @@ class Findings:
                 f"would give up to {ALPHA * tested:.2g}. Regulators were found for {regulators['module'].n_unique()}.",
                 first=regulators.is_empty() or passed <= 2 * ALPHA * tested,
             )
-        lines = pl.concat_str("module", *["method"] * compared, separator=", ")
+        summary.insert_column(3, pl.Series("p_adj", benjamini_hochberg(summary["p"].to_numpy())))
+        tests = summary.select("module", module_p="p", module_p_adj="p_adj")
+        regulators = regulators.join(tests, on="module", maintain_order="left")
+        if compared:
+            curves = curves.with_columns(fit=pl.concat_str("module", "method", separator=", "))
+        charts = [_curve(score, name, "fit" if compared else "module") for score, name in _SCORES.items()]
         return ProteinRegulators(
             Table(regulators, [_EFFECTS]),
-            Table(curves.with_columns(curve=lines), [_curve("r", "Pearson r"), _curve("rmse", "RMSE (log units)")]),
-            Table(summary),
+            Table(curves, charts),
+            Table(summary, [_PREDICTABLE]),
             Table(candidates),
             Table(pl.DataFrame(self.paths, _PATH, orient="row")),
             Table(stacked(self.comparisons, _COMPARISON), [_COMPARED]) if compared else None,
@@ -196,19 +213,32 @@ def own_shares(x: np.ndarray, y: np.ndarray, least: float) -> np.ndarray:
     return shares
 
 
-def _curve(score: str, name: str) -> Chart:
+def _curve(score: str, name: str, per: str) -> Chart:
     return Chart(
         mark="line",
         title=f"Prediction of held-out samples: {name}",
         x="fraction",
         x_title="Penalty λ / λmax",
-        y=score,
+        y=[score, f"null_{score}"],
         y_title=f"Cross-validated {name}",
-        color="curve",
-        color_title="Module",
+        marked="chosen",
+        per=per,
+        caption="The measured proteins, and the mean of the null data sets.",
     )
 
 
+_SCORES = {"r": "Pearson r", "rmse": "RMSE (log units)"}
+_PREDICTABLE = Chart(
+    mark="point",
+    title="How well proteins predict each module",
+    x="r",
+    x_title="Cross-validated Pearson r",
+    y="p",
+    y_title="-log10 p, against null proteins",
+    y_minus_log=True,
+    label="module",
+    marked="predictable",
+)
 _EFFECTS = Chart(
     mark="heatmap",
     title="Protein regulators of each module",

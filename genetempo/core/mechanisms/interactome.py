@@ -21,7 +21,7 @@ class Interactome:
     """Nodes are known by their positions in `names`. Where two have both kinds of edge, only the directed counts."""
 
     def __init__(self, network: Network, excluded: GeneSets | None) -> None:
-        self.names, self._size, self._edges = network.nodes["node"], len(network.nodes), network.edges
+        self.names, self._size, self._network = network.nodes["node"], len(network.nodes), network
         self._excluded = self.find(excluded.genes[excluded.members]) if excluded else np.empty(0, int)
         if len(gone := self.names[np.unique(self._excluded[self._excluded >= 0])]):
             note("nodes_excluded", f"{count(len(gone), 'node')} of the interactions excluded: {examples(gone, 3)}.")
@@ -32,13 +32,12 @@ class Interactome:
     @cached_property
     def _arcs(self) -> tuple[np.ndarray, np.ndarray]:
         """Every step that a path may take, as source x nodes + target, sorted; and those along directed edges."""
-        size, node = self._size, pl.Enum(self.names)
-        a, b = (self._edges[end].cast(node).to_physical().to_numpy().astype(np.int64) for end in ("source", "target"))
+        size, (a, b) = self._size, self._network.ends.astype(np.int64)
         kept = (a != b) & ~np.isin(a, self._excluded) & ~np.isin(b, self._excluded)
         forward, backward, directed = (
             (a * size + b)[kept],
             (b * size + a)[kept],
-            self._edges["directed"].to_numpy()[kept],
+            self._network.edges["directed"].to_numpy()[kept],
         )
         either = ~np.isin(forward, np.concatenate([forward[directed], backward[directed]]))
         arcs = pl.Series(np.concatenate([forward[directed | either], backward[either]])).unique().sort()

@@ -9,7 +9,7 @@ from genetempo.core.errors import InputError, count, examples
 from genetempo.core.ids import match_ids
 from genetempo.core.journal import note
 from genetempo.core.kinds import Network, Table
-from genetempo.core.mechanisms.frames import named_rows, passing
+from genetempo.core.mechanisms.frames import named_rows
 
 PROTEIN, TF, SIGNALING = "protein", "tf", "signaling"
 _SPELLINGS = {TF: r"^(tfs?|transcription)\b", SIGNALING: r"^(signal|kinase|phosphatase|receptor)"}
@@ -87,7 +87,7 @@ def _pair_up(regulators: pl.DataFrame, network: Network | None, min_shared: int)
         if len(signals):
             note("no_network", "Without a network, no signalling regulator can be paired with a TF.", first=True)
         return every.filter(type=PROTEIN)
-    edges = passing(network.edges, "network", "edge").filter(pl.col("source").is_in(regulators["regulator"].implode()))
+    edges = network.edges.filter(pl.col("source").is_in(regulators["regulator"].implode()))
     targets = {source: set(group) for source, group in edges.group_by("source").agg("target").iter_rows()}
     shared = [len(targets.get(a, set()) & targets.get(b, set())) for a, b in signals.select("source", "sink").rows()]
     return pl.concat([signals.filter(np.array(shared, int) >= min_shared), every.filter(type=PROTEIN)])

@@ -29,7 +29,7 @@ class Programme:
     """
 
     def __init__(self, routes: Sequence[Route], time_limit: float) -> None:
-        self._time_limit, self._rows = time_limit, list[tuple[list[int], list[float], float]]()
+        self._time_limit, self._rows = time_limit, list[tuple[list[int], list[int], int]]()
         self.gap: float | None = None
         self.nodes = sorted({node for route in routes for node in route.nodes})
         edges = sorted({(min(arc), max(arc)) for route in routes for arc in route.arcs})

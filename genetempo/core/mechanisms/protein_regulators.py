@@ -15,7 +15,7 @@ from genetempo.core.mechanisms.consensus import Findings, ProteinRegulators
 from genetempo.core.mechanisms.proteome import match_samples
 from genetempo.core.mechanisms.study import Study, require_samples
 from genetempo.core.mechanisms.surrogates import covariance_root, smooth_surrogate
-from genetempo.core.mechanisms.validation import Folds, choose_folds, cross_validate, make_folds, whole_path
+from genetempo.core.mechanisms.validation import PATTERNS, Folds, choose_folds, cross_validate, make_folds, whole_path
 from genetempo.core.sharded import Arrays, Sharded
 
 
@@ -36,15 +36,16 @@ def _cost(request: Request) -> Cost:
     n = len(folds)
 
     def path_seconds(tasks: float) -> float:
-        selected = min(proteins, n * tasks**0.35)
-        return 1.5e-4 + 6e-10 * proteins * n * (tasks + 4) + 1.6e-9 * n * (selected + n) ** 2
+        selected = min(proteins, n * min(tasks, 6) ** 0.6)
+        return 2.5e-4 + 6e-10 * proteins * n * (tasks + 4) + 3e-9 * n * (selected + n) ** 2
 
-    seconds = 0.0
+    seconds, tasks = 0.0, min(n, modules.memberships / max(1, modules.shape[0]))
     if request.method != "lasso":
-        seconds += modules.shape[0] * path_seconds(min(n, modules.memberships / max(1, modules.shape[0])))
+        seconds += modules.shape[0] * path_seconds(min(tasks, PATTERNS) if request.balance else tasks)
     if request.method != "group_lasso":
-        seconds += modules.memberships * path_seconds(1)
-    memory = 40 * request.expression.cells + 80 * request.proteins.cells + 200 * min(proteins, 20 * n) ** 2
+        seconds += modules.memberships * path_seconds(1) / 2
+    hessians = 24 * min(proteins, n * tasks / 2) ** 2
+    memory = 40 * request.expression.cells + 80 * request.proteins.cells + 300 * n**2 + hessians
     return Cost(0.05 + seconds * (folds.max() + 1) * (request.permutations + 1), memory)
 
 
@@ -60,7 +61,7 @@ def protein_regulators(
     ] = "group_lasso",
     balance: Annotated[
         bool,
-        Field(description="Scale each protein, and damp the patterns that most share. The paper does neither."),
+        Field(description="Scale the proteins, damp what most share, and fit a module's main patterns only."),
     ] = True,
     folds: Annotated[
         Folds | None,
@@ -104,7 +105,7 @@ def protein_regulators(
         "folds", f"Each of {n_folds} folds holds out {'whole series' if scheme == 'series' else 'a block of samples'}."
     )
     if balance:
-        note("balanced", "Proteins were scaled alike, and their commonest patterns damped in both assays for fitting.")
+        note("balanced", f"The fit scales proteins, damps their common trends, and uses {PATTERNS} patterns a module.")
     if null == "shuffle" and study.points["time"].n_unique() > 2:
         message = "Shuffled samples are too easy a null for time courses: unrelated smooth proteins often beat it."
         note("easy_null", message, first=True)

@@ -22,7 +22,9 @@ _NODES = {"node": _TEXT, "module": _TEXT, "role": _TEXT, "type": _TEXT, **_SUPPO
 _EDGES = {"source": _TEXT, "target": _TEXT, "module": _TEXT, "oriented": _FLAG, **_SUPPORT}
 _PATHS = {
     **dict.fromkeys(("module", "path", "source", "sink"), _TEXT),
-    "length": _WHOLE, "confidence": _REAL, "significant": _FLAG,
+    "length": _WHOLE,
+    "confidence": _REAL,
+    "significant": _FLAG,
 }
 _SUMMARY = {
     "module": _TEXT,
@@ -70,11 +72,11 @@ def summarise_run(
     """`items` has each node's and edge's ends and confidence; `totals` the pairs, costly nodes and gap (or NaN)."""
     used, solutions = ensemble.used, ensemble.used.shape[1]
     having: dict[Pair, int] = defaultdict(int)  # a bit for each solution
-    for row in np.flatnonzero(used.any(axis=1)):
+    for row in np.flatnonzero(used.any(axis=1)).tolist():
         bits = int.from_bytes(np.packbits(used[row]).tobytes())
         for item in _items(paths[row]):
             having[item] |= bits
-    first = [paths[row] for row in np.flatnonzero(used[:, 0])]
+    first = [paths[row] for row in np.flatnonzero(used[:, 0]).tolist()]
     costly = {node for path in first for node in path if node not in free}
     totals = len({(path[0], path[-1]) for path in first}), len(costly), ensemble.gap
     arrays = {

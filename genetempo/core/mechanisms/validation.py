@@ -17,7 +17,7 @@ MOST_FOLDS = 10
 _FEWEST_SERIES = 3
 _R_SLACK = 0.05
 _VARIANCE_CAP = 0.5
-_PATTERNS = 4
+PATTERNS = 4
 
 
 def choose_folds(points: pl.DataFrame, wanted: Folds | None) -> tuple[Folds, np.ndarray]:
@@ -78,7 +78,7 @@ def cross_validate(x: np.ndarray, y: np.ndarray, folds: list[Fold], per_gene: bo
             lengths = np.sqrt(np.maximum(np.einsum("tsp,tsp->tp", training, training), floor))
             training *= 1 / lengths[:, None]
         for fitted in columns:
-            axes = _axes(np.delete(narrow[:, fitted], held, axis=0), _PATTERNS if balanced else len(y))
+            axes = _axes(np.delete(narrow[:, fitted], held, axis=0), PATTERNS if balanced else len(y))
             steps, proteins, weights, _, fit_gap = solve_path(training, mixing @ narrow[:, fitted] @ axes, FRACTIONS)
             weights = weights / lengths.take(proteins)[:, None] @ axes.T
             predicted[:, held, fitted] = _predict(x[held], steps, proteins, weights)

@@ -3,8 +3,12 @@
 import numpy as np
 import polars as pl
 
-from genetempo import Expression, Network, Table
+from genetempo import Expression, Network, Table, read
 from tests.builders import course, sets_of
+from tests.needs import shared
+
+PAPER = {"balance": False, "folds": "paper", "null": "shuffle", "min_weight": 0.2}
+"""The settings of `protein_regulators` that follow the paper."""
 
 
 def walks(rng, rows, conditions=4, replicates=1, times=9, order=1):
@@ -67,3 +71,44 @@ def network_of(edges, **columns):
 
 def table_of(rows, *columns):
     return Table(pl.DataFrame(list(rows), dict.fromkeys(columns, pl.String), orient="row"))
+
+
+def reference_case(genes=1500):
+    """Yeast genes standing in for 3,026 proteins and a module, in 37 samples: the proteins' names, X and Y."""
+    table = pl.read_csv(shared("data/yeast-stress/expression.tsv.gz"), separator="\t")
+    values = table[shared("data/yeast-stress/subset_50_samples.txt").read_text().splitlines()[:37]].to_numpy()
+    values = (values - values.mean(axis=1, keepdims=True)).T
+    return table[:3026, 0], values[:, :3026], values[:, 3026 : 3026 + genes]
+
+
+def influenza_files(interactions="human-interactome/irefindex13.tsv.gz"):
+    """The paper's inputs to `physical_subnetworks`: by name, a kind and a file."""
+    files = {
+        "pairs": ("table", "pairs.tsv"),
+        "regulator_types": ("table", "regulator_types.tsv"),
+        "preferred": ("gene_sets", "host_factors.txt"),
+        "excluded": ("gene_sets", "excluded_nodes.txt"),
+    }
+    own = {name: (kind, shared(f"data/influenza-subnetworks/{file}")) for name, (kind, file) in files.items()}
+    return own | {"interactions": ("network", shared(f"data/{interactions}"))}
+
+
+def module_1549():
+    files = influenza_files("influenza-subnetworks/module1549_network.tsv")
+    inputs = {name: read(path, kind=kind) for name, (kind, path) in files.items()}
+    return inputs | {"pairs": Table(inputs["pairs"].frame.filter(module="1549"))}
+
+
+def hub_graph(rng, nodes, edges):
+    """An undirected interactome of g0, g1, ... with a few hubs."""
+    chance = 1 / np.arange(5, nodes + 5) ** 0.6
+    ends = np.unique(np.sort(rng.permutation(nodes)[rng.choice(nodes, (edges, 2), p=chance / chance.sum())]), axis=0)
+    return network_of((f"g{a}", f"g{b}", False) for a, b in ends.tolist() if a != b)
+
+
+def codes(result):
+    return [note.code for note in result.notes]
+
+
+def cautions(result):
+    return [note.code for note in result.notes if note.caution]

@@ -10,6 +10,7 @@ from genetempo.core.kinds import Kind, items_of
 
 Spec = dict[str, Any]
 K = TypeVar("K", bound=Kind)
+_ACRONYMS = ("fdr", "tom")
 _HALF_LINE = 60  # characters
 
 
@@ -100,7 +101,7 @@ class Context:
 
     @property
     def title(self) -> str:
-        return {"fdr": "FDR"}.get(self.name) or self.name.replace("_", " ").capitalize()
+        return self.name.upper() if self.name in _ACRONYMS else self.name.replace("_", " ").capitalize()
 
     def others(self, kind: type[K]) -> list[K]:
         """The job's outputs, then its inputs, of this kind."""

@@ -35,10 +35,10 @@ def purpose(provenance: Provenance) -> str:
     return find(provenance.algorithm).summary if provenance.algorithm in CATALOGUE else ""
 
 
-def setting(value: Any) -> str:
+def _setting(value: Any) -> str:
     """A parameter's value, in words."""
     if isinstance(value, list):
-        return f"[{clip(', '.join(map(setting, value)), 200)}]"
+        return f"[{clip(', '.join(map(_setting, value)), 200)}]"
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.10g}" if isinstance(value, float) else clip(str(value), 200)
@@ -47,11 +47,13 @@ def setting(value: Any) -> str:
 def _paragraph(runs: list[Provenance]) -> str:
     first, aim = runs[0], purpose(runs[0]).rstrip(".")
     cited = "; ".join([f"version {first.algorithm_version}", *map(_author_year, first.citations)])
-    opening = f"We ran genetempo's {first.algorithm} ({cited})" + (f" {len(runs)} times" if len(runs) > 1 else "")
+    opening = f"We ran genetempo's {first.algorithm} ({cited})" + {1: "", 2: " twice"}.get(
+        len(runs), f" {len(runs)} times"
+    )
     sentences = [f"{opening} to {aim[0].lower()}{aim[1:]}." if aim else f"{opening}."]
     settings = []
     for name in first.params:
-        values = dict.fromkeys(setting(run.params[name]) for run in runs if run.params.get(name) not in (None, []))
+        values = dict.fromkeys(_setting(run.params[name]) for run in runs if run.params.get(name) not in (None, []))
         if values:
             settings.append(f"{name} = {' or '.join(values)}")
     if settings:

@@ -89,6 +89,19 @@ def test_a_network_shows_its_strongest_significant_edges_and_its_hubs():
     assert hubs["x"][0] == passing["source"].value_counts()["count"].max() == len(passing.filter(source=hubs["y"][0]))
 
 
+def test_figures_call_genes_by_names_that_tell_them_apart():
+    expression, modules = partition(5, 1)
+    expression = replace(expression, gene_info=pl.DataFrame({"gene_name": ["CLN2", "twin", "twin", None, "g00003"]}))
+    blocks = drawn({"expression": expression}, modules=modules, network=random_network(5, 20))
+    labels = ["CLN2", "g00001", "g00002", "g00003", "g00004"]
+    assert (
+        part(blocks["Profile"], "member")["label"].to_list()
+        == blocks["The network"]["nodes"]["node"].to_list()
+        == labels
+    )
+    assert blocks["Nodes"]["rows"].filter(node="g00000")["gene_name"].item() == "CLN2"
+
+
 def test_roles_and_negative_weights_are_kept():
     edges = pl.DataFrame({"source": ["a", "b"], "target": ["b", "c"], "weight": [0.5, -0.9], "directed": [True, False]})
     nodes = pl.DataFrame({"node": list("abcd"), "role": ["source", None, "sink", "sink"]})

@@ -77,6 +77,7 @@ def test_from_upload_to_report_and_on(visit, stack):
     job = stack.job(shown_id(page))
     assert job["inputs"] == {"expression": course["id"]}
     wait_until_drawn(report)
+    expect(report.get_by_role("img", name="Members")).to_be_visible()  # which needs the job's input
     report.get_by_label("Search Members").fill("script")
     expect(report.get_by_role("group", name="Members").locator("td").nth(1)).to_have_text(SCRIPT)
     with page.expect_download() as figure:

@@ -14,6 +14,7 @@ from genetempo.reports.blocks import Block, Context, Figure, Listing, View
 from genetempo.reports.views import courses
 from genetempo.reports.views.charts import chart_blocks
 from genetempo.reports.views.encoding import BLUE, category_colour, number
+from genetempo.reports.views.gene_names import labels_of
 
 _PROFILES, _HEAT_MAP_GENES = 8, 40
 _FEWEST_COMPARED_GENES, _MOST_COMPARED_SAMPLES, _MOST_COMPARED_VALUES = 20, 600, 4_000_000
@@ -26,7 +27,7 @@ def expression_view(expression: Expression, context: Context) -> View:
         if (course := courses.mean_course(logs)) is not None and len(course.points) > 1:
             spread = courses.row_means((course.values - courses.row_means(course.values)) ** 2)[:, 0]
             rows = np.argsort(-spread, kind="stable")[:_HEAT_MAP_GENES]
-            course = replace(course.take_genes(rows), genes=_labels(expression.take_genes(rows)))
+            course = replace(course.take_genes(rows), genes=labels_of(expression.genes, [expression])[rows])
             blocks += [_profiles(course, logs.take_genes(rows[:_PROFILES]), expression), _heat_map(course)]
         blocks += _sample_figures(logs, context)
     return View(_finding(expression), [*blocks, Listing("Samples", expression.samples, context.budget // 2)])
@@ -41,14 +42,6 @@ def _finding(expression: Expression) -> str:
     if (conditions := expression.samples["condition"].drop_nulls().n_unique()) > 1:
         parts.append(f"in {conditions} conditions")
     return ", ".join(parts) + "."
-
-
-def _labels(expression: Expression) -> pl.Series:
-    """Genes' names where they have distinct ones, and otherwise their ids."""
-    if "gene_name" not in expression.gene_info.columns:
-        return expression.genes
-    names = expression.gene_info["gene_name"].replace("", None).fill_null(expression.genes)
-    return names if names.is_unique().all() else expression.genes
 
 
 def _profiles(course: Profiles, logs: Expression, given: Expression) -> Figure:

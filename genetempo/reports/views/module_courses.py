@@ -12,6 +12,7 @@ from genetempo.core.preparation.profiles import Profiles
 from genetempo.reports.blocks import Block, Context, Figure, Menu, Spec
 from genetempo.reports.views import courses
 from genetempo.reports.views.encoding import BLUE, INK, number
+from genetempo.reports.views.gene_names import labels_of
 
 _PANELS, _PANELS_ACROSS, _HEAT_MAP_MODULES = 8, 4, 40
 _MOST_CHOICES, _FEWEST_MEMBERS, _MOST_MEMBERS = 500, 12, 50
@@ -73,7 +74,7 @@ def _gene_course(modules: Modules, expressions: list[Expression]) -> Profiles | 
         if columns.min() >= 0:
             values = course.values[np.ix_(rows, columns)]
             values[rows < 0] = np.nan
-            return Profiles(modules.genes, values, points, course.time_unit)
+            return Profiles(labels_of(modules.genes, expressions), values, points, course.time_unit)
     return None
 
 

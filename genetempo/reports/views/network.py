@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import count
-from genetempo.core.kinds import Chart, Network, Table
+from genetempo.core.kinds import Chart, Expression, Network, Table
 from genetempo.reports.blocks import Block, Context, Graph, Listing, View
 from genetempo.reports.payload import MOST_ROWS
 from genetempo.reports.views.charts import chart_blocks
+from genetempo.reports.views.gene_names import labels_of, with_names
 from genetempo.reports.views.sizes import size_figures
 from genetempo.reports.views.wording import how_many_significant
 
@@ -16,7 +17,7 @@ _ABOUT_THE_WHOLE = ("total_edges", "recipe")
 
 
 def network_view(network: Network, context: Context) -> View:
-    edges, name = network.edges, context.title.lower()
+    edges, name = network.edges, context.title if context.title.isupper() else context.title.lower()
     subject = f"The {name}" if name.endswith("network") else f"The {name} network"
     finding = f"{subject} has {count(len(network.nodes), 'node')} and {count(len(edges), 'edge')}"
     finding += f", the strongest of {len(edges) + network.omitted_edges:,}." if network.omitted_edges else "."
@@ -26,12 +27,13 @@ def network_view(network: Network, context: Context) -> View:
     if edges.schema.get("significant") == pl.Boolean:
         passes = edges["significant"].fill_null(True).to_numpy()
         finding += f" {how_many_significant(int(passes.sum()), len(edges), 'edge')}"
-    order, nodes = _strongest(edges, passes), network.nodes
-    blocks: list[Block] = [_graph(network, order[:_GRAPH_EDGES], passes)]
+    order, nodes = _strongest(edges, passes), with_names(network.nodes, "node", context.others(Expression))
+    labels = labels_of(nodes["node"], context.others(Expression))
+    blocks: list[Block] = [_graph(network, labels, order[:_GRAPH_EDGES], passes)]
     if passes.any():
         targets, sources = (np.bincount(end[passes], minlength=len(nodes)) for end in network.ends)
         noun, directed = "edges" if passes.all() else "significant edges", edges["directed"].all()
-        blocks += _hubs(nodes["node"], targets if directed else targets + sources, noun + " out" * directed, context)
+        blocks += _hubs(labels, targets if directed else targets + sources, noun + " out" * directed, context)
         blocks += size_figures(targets + sources, "Degrees", f"A node's {noun}", "nodes")
         if (column := noun.replace(" ", "_")) not in nodes.columns:
             nodes = nodes.with_columns(pl.Series(column, targets + sources))
@@ -54,7 +56,7 @@ def _hubs(nodes: pl.Series, counts: np.ndarray, noun: str, context: Context) -> 
     return chart_blocks(Table(hubs.head(_HUBS).filter(pl.col("count") > 0), [bars]), context.budget)
 
 
-def _graph(network: Network, rows: np.ndarray, passes: np.ndarray) -> Graph:
+def _graph(network: Network, labels: pl.Series, rows: np.ndarray, passes: np.ndarray) -> Graph:
     sign: pl.Expr = pl.when((pl.col("weight") < 0).any()).then(pl.col("weight"))
     if network.edges.schema.get("sign", pl.Null()).is_numeric():
         sign = pl.col("sign").cast(pl.Float64).fill_nan(None)
@@ -62,9 +64,10 @@ def _graph(network: Network, rows: np.ndarray, passes: np.ndarray) -> Graph:
         "sign": sign.sign().fill_null(0).cast(pl.Int8),
         "doubtful": pl.Series(~passes[rows]),
     }
-    edges = network.edges[rows].select("source", "target", "weight", "directed", **looks)
+    source, target = (labels[end] for end in network.ends[:, rows])
+    edges = network.edges[rows].select("weight", "directed", source=source, target=target, **looks)
     group = _group(network, passes if passes.any() else rows)
-    nodes = network.nodes.select("node", group=group)[np.unique(network.ends[:, rows])]
+    nodes = network.nodes.select(node=labels, group=group)[np.unique(network.ends[:, rows])]
     commonest = nodes.drop_nulls("group").group_by("group").len().sort("len", "group", descending=[True, False])
     caption = "Larger nodes have more of the edges drawn. Wider lines are stronger. Click a node for its neighbours."
     title = "The network" if len(network.edges) <= _ALWAYS_WHOLE else "The strongest part of the network"

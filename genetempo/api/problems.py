@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from genetempo.core.catalogue import CATALOGUE
 from genetempo.core.errors import InputError, clip
+from genetempo.services import disks
 from genetempo.services.database import OUTAGES, cause
 from genetempo.services.errors import ConflictError, NotFoundError, OverLimitError
 from genetempo.services.logs import log
@@ -23,6 +24,7 @@ _STATUS_BY_CODE = {
     **dict.fromkeys(("foreign_host", "cross_site", "read_only", "operator_only", "reference_data"), 403),
     "too_large": 413,
     **dict.fromkeys(("internal_error", "crashed"), 500),
+    "store_unavailable": 503,
     "disk_full": 507,
 }
 _HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
@@ -74,7 +76,10 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def problem_for(error: Exception) -> Response:
-    """The answer to a refusal, or to an outage of the database."""
+    """The answer to a refusal, or to an outage of the database or a full disk."""
+    if not isinstance(error, InputError) and disks.is_full(error):
+        log.warning("A disk is full: %s", cause(error))
+        return problem(507, "disk_full", disks.MESSAGE)
     if not isinstance(error, InputError):
         log.warning("The database is unavailable: %s", cause(error))
         return problem(503, "database_unavailable", "The database is unavailable. Try again.")
@@ -89,6 +94,12 @@ def install(app: FastAPI) -> None:
     for expected in (InputError, *OUTAGES):
         app.add_exception_handler(expected, lambda _, error: problem_for(error))
 
+    @app.exception_handler(OSError)
+    def refused_by_the_system(_: Request, error: OSError) -> Response:
+        if not disks.is_full(error):
+            raise error
+        return problem_for(error)
+
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> Response:
         codes, errors = zip(*map(_explain, error.errors()[:20]), strict=True)
@@ -96,6 +107,8 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     def rejected(_: Request, error: HTTPException) -> Response:
+        if isinstance(error.__cause__, OSError) and disks.is_full(error.__cause__):  # while an upload was spooled
+            return problem_for(error.__cause__)
         return problem(
             error.status_code, _CODE_BY_STATUS.get(error.status_code, "refused"), error.detail, error.headers
         )

@@ -36,6 +36,8 @@ app.add_typer(
 )
 for _name in ("keys", "projects", "references"):
     app.add_typer(getattr(admin, _name), name=_name)
+for _command in (admin.backup, admin.restore):
+    app.command()(_command)
 
 
 def _show_version(asked: bool) -> None:
@@ -154,16 +156,21 @@ def worker() -> None:
 
     settings = Settings.load()
     logs.start(settings.log_level)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # until Celery listens for it
     run_worker(settings)
 
 
 @app.command()
-def migrate() -> None:
+def migrate(
+    moved: Annotated[
+        bool, typer.Option("--moved", help="This database replaces the one that it is a copy of, as the store's owner.")
+    ] = False,
+) -> None:
     """Set up or upgrade the database and the blob store."""
     from genetempo.services.service import Service
     from genetempo.services.settings import Settings
 
-    Service(Settings.load()).migrate()
+    Service(Settings.load()).migrate(moved=moved)
 
 
 @app.command()

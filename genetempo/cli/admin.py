@@ -1,8 +1,9 @@
-"""The operator's commands: keys, projects and reference data. They go to the database, so no key can do this."""
+"""The operator's commands: keys, projects, reference data and backups. They go to the database, past any key."""
 
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -21,15 +22,33 @@ Limit = Annotated[int | None, typer.Option(min=0, max=2**62, help="0 gives the s
 Reference = Annotated[str, typer.Argument(metavar="NAME@VERSION")]
 
 
-def _service() -> "Service":
+def _unchecked_service() -> "Service":
     from genetempo.services.service import Service
     from genetempo.services.settings import Settings
 
-    service = Service(Settings.load())
+    return Service(Settings.load())
+
+
+def _service() -> "Service":
+    service = _unchecked_service()
     if service.database.is_sqlite:
         service.migrate()
     service.require_migrated()
     return service
+
+
+def backup(file: Annotated[Path, typer.Argument(metavar="FILE.zip")]) -> None:
+    """Write everything that the service stores to one file, even while it runs."""
+    from genetempo.services.backups import back_up
+
+    back_up(_unchecked_service(), file)
+
+
+def restore(file: Annotated[Path, typer.Argument(metavar="FILE.zip")]) -> None:
+    """Load a backup into an empty installation, embedded or cluster, that is not running."""
+    from genetempo.services.backups import restore
+
+    restore(_unchecked_service(), file)
 
 
 @keys.command("create")

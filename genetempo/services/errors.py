@@ -16,6 +16,13 @@ class ConflictError(InputError):
     """The request is sound, but not in the present state."""
 
 
+class StoreUnavailableError(InputError):
+    code = "store_unavailable"
+
+    def __init__(self) -> None:
+        super().__init__(self.code, "The blob store is unavailable. Try again. The service's log has the cause.")
+
+
 class OverLimitError(InputError):
     """The project has used its share for now."""
 

@@ -38,6 +38,14 @@ class Base(DeclarativeBase):
     }
 
 
+class Installation(Base):
+    """One row, whose id the blob store names as its owner."""
+
+    __tablename__ = "installation"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+
+
 class Project(Base):
     """A limit that is None is the service's own."""
 
@@ -126,7 +134,8 @@ class Dataset(Labelled):
     __tablename__ = "datasets"
     __table_args__ = (
         Index(None, "project", "id"),
-        Index(None, "project", "kind", "id"),
+        Index(None, "project", "kind", "id", "digest"),
+        Index(None, "job_id", "project", "id"),
         Index(None, "project", "external_id", "id"),
     )
     noun = "data set"
@@ -139,7 +148,7 @@ class Dataset(Labelled):
     description: Mapped[dict[str, Any]]
     upload: Mapped[dict[str, Any] | None]
     """How it was read: `format`, `notes`, `options` and the original `files`."""
-    job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id"), index=True)
+    job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id"))
     reference: Mapped[str | None] = mapped_column(unique=True)
     """`name@version`, if it is published to every project."""
 
@@ -150,7 +159,12 @@ class Dataset(Labelled):
 
 class Pipeline(Work):
     __tablename__ = "pipelines"
-    __table_args__ = (Index(None, "project", "id"), Index(None, "state"), Index(None, "project", "external_id", "id"))
+    __table_args__ = (
+        Index(None, "project", "id"),
+        Index(None, "state"),
+        Index(None, "project", "state", "id"),
+        Index(None, "project", "external_id", "id"),
+    )
     noun = "pipeline"
 
     title: Mapped[str]
@@ -170,6 +184,7 @@ class Job(Work):
         Index(None, "project", "algorithm", "id"),
         Index(None, "project", "external_id", "id"),
         Index(None, "project", "fingerprint", "state"),
+        Index(None, "pipeline_id", "project", "id"),
     )
     noun = "job"
 
@@ -179,7 +194,7 @@ class Job(Work):
     input_digests: Mapped[dict[str, Any]]
     fingerprint: Mapped[str]
     reused_from: Mapped[str | None]
-    pipeline_id: Mapped[str | None] = mapped_column(ForeignKey("pipelines.id"), index=True)
+    pipeline_id: Mapped[str | None] = mapped_column(ForeignKey("pipelines.id"))
     estimated_seconds: Mapped[float | None]
     progress: Mapped[float] = mapped_column(default=0.0)
     stage: Mapped[dict[str, Any] | None]
@@ -221,6 +236,7 @@ class Unit(Base):
     state: Mapped[str] = mapped_column(default="queued")  # then running, then done
     attempt: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)
+    losses: Mapped[int] = mapped_column(default=0)
     lease_until: Mapped[float | None]
     result: Mapped[str | None]
 
@@ -237,9 +253,10 @@ class Finding(Base):
 
 class Member(Finding):
     __tablename__ = "members"
+    __table_args__ = (Index(None, "lower_gene", "digest"),)
 
     gene: Mapped[str]
-    lower_gene: Mapped[str] = mapped_column(index=True)
+    lower_gene: Mapped[str]
     score: Mapped[float | None]
 
 
@@ -247,11 +264,21 @@ class Hit(Finding):
     """A significant row of an enrichment table."""
 
     __tablename__ = "hits"
+    __table_args__ = (Index(None, "term", "digest", "name"),)
 
     term: Mapped[str]
     name: Mapped[str | None]
     p: Mapped[float]
     p_adj: Mapped[float]
+
+
+class Term(Base):
+    """Each term that has been a hit, so that a search by name reads each name once."""
+
+    __tablename__ = "terms"
+
+    term: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
 
 
 class Summary(Finding):

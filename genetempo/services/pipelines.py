@@ -16,7 +16,7 @@ from genetempo.core.pipelines.graph import Graph, step_error
 from genetempo.core.pipelines.schedule import UNDER_WAY, Data, Run, Schedule, Started, progress
 from genetempo.services import datasets, jobs, projects, queue, records, webhooks
 from genetempo.services.database import now
-from genetempo.services.errors import ConflictError
+from genetempo.services.errors import ConflictError, StoreUnavailableError
 from genetempo.services.idempotency import create_once
 from genetempo.services.jobs import Submission
 from genetempo.services.logs import log
@@ -81,7 +81,7 @@ def _move_on(service: Service, session: Session, pipeline: Pipeline, *, first: b
             request = jobs.Request(run.algorithm, each_input(run.inputs or {}, lambda data: data.handle), run.params)
             try:
                 job = jobs.add(service, session, pipeline.project, request, how, pipeline.id)
-            except FreedError:
+            except (FreedError, StoreUnavailableError):
                 raise
             except InputError as error:
                 started[run.name] = Started("failed", error=error)

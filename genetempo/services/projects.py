@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from genetempo.core.errors import InputError, clip
-from genetempo.services.database import upsert
+from genetempo.services.database import require_room, upsert
 from genetempo.services.errors import NotFoundError, OverLimitError
 from genetempo.services.models import UNFINISHED, Job, Project
 from genetempo.services.service import Service
@@ -80,6 +80,7 @@ def require_any_storage(service: Service, name: str) -> None:
 
 
 def require_storage(session: Session, settings: Settings, name: str, more_bytes: int) -> None:
+    require_room(session)
     project = session.get_one(Project, name)
     if project.stored_bytes + more_bytes > (most := Limits.of(project, settings).max_storage_bytes):
         message = (

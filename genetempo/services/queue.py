@@ -6,6 +6,7 @@ that was cancelled, or given up for dead, changes nothing.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
@@ -14,13 +15,23 @@ from sqlalchemy.orm import Session
 from genetempo.services import datasets, webhooks
 from genetempo.services.database import Now, now
 from genetempo.services.logs import log
-from genetempo.services.models import Job, JobState, Project, Unit
+from genetempo.services.models import UNFINISHED, Job, JobState, Project, Unit
 from genetempo.services.service import Service
 from genetempo.services.stored import Stored
 from genetempo.services.tasks import Advance, Failure, Finished, Outcome, PartsDone, Plan, RunParts, StageOpened
 from genetempo.services.turns import Turns, rank
 
 MAX_CRASHES = 3
+MAX_LOSSES = 10
+
+
+class Death(Enum):
+    """Why a unit came to no outcome."""
+
+    CRASHED = auto()
+    """Its process died at work on it, so it is the likely cause."""
+    LOST = auto()
+    """Its worker vanished, or its process was stopped from outside. It is seldom the cause, but it can be."""
 
 
 @dataclass(frozen=True)
@@ -107,9 +118,9 @@ def release(service: Service, lease: Lease) -> None:
 
 
 def finish(
-    service: Service, lease: Lease, outcome: Outcome | Failure | None, seconds: float, *also: ColumnElement[bool]
+    service: Service, lease: Lease, outcome: Outcome | Failure | Death, seconds: float, *also: ColumnElement[bool]
 ) -> bool:
-    """Commit a unit's outcome with all that follows from it; None is a crash. False if it was fenced out."""
+    """Commit a unit's outcome with all that follows from it. False if it was fenced out."""
     with service.database.write() as session:
         job = session.get(Job, lease.job_id, with_for_update={"key_share": True})
         unit = session.scalar(select(Unit).where(lease.fence, *also).with_for_update())
@@ -129,20 +140,29 @@ def finish(
                     succeed(service, session, job, outcome.outputs, outcome.provenance | {"timings": timings})
                 case Failure():
                     end(session, job, "failed", outcome)
-                case None:
-                    _retry(session, job, unit)
-    if job is None or (job.state != "running" and job.stage is not None):
+                case Death():
+                    _retry(session, job, unit, outcome)
+    if job is None or (job.finished_at is not None and job.stage is not None):
         service.blobs.discard_shards(lease.job_id)
     return unit is not None
 
 
 def reap(service: Service, *, everything: bool = False) -> None:
-    """Treat units whose lease has run out as crashed. With `everything`, all running units: their worker is gone."""
+    """Treat units whose lease has run out as lost. With `everything`, all running units: their worker is gone."""
     lost = (Unit.state == "running") if everything else (Unit.state == "running") & (Unit.lease_until < Now())
     with service.database.read() as session:
         leases = [Lease(*row) for row in session.execute(select(Unit.job_id, Unit.id, Unit.attempt).where(lost))]
     for lease in leases:
-        finish(service, lease, None, 0.0, lost)  # unless it was renewed just now
+        finish(service, lease, Death.LOST, 0.0, lost)  # unless it was renewed just now
+
+
+def start_over(session: Session) -> None:
+    """Queue every unfinished job from its beginning, in a database that has no units."""
+    for job in session.scalars(select(Job).where(Job.state.in_(UNFINISHED))).all():
+        job.state, job.started_at, job.attempts, job.progress, job.compute_seconds = "queued", None, 0, 0.0, 0.0
+        job.stage, job.stored_states, job.settled, job.notes = None, [], {}, []
+        enqueue(session, job)
+    session.flush()
 
 
 def count_queued(service: Service) -> int:
@@ -189,9 +209,12 @@ def _open_stage(session: Session, job: Job, opened: StageOpened) -> None:
     session.execute(insert(Unit), shards or [shared])
 
 
-def _retry(session: Session, job: Job, unit: Unit) -> None:
-    if unit.crashes + 1 < MAX_CRASHES:
-        unit.state, unit.crashes = "queued", unit.crashes + 1
-        return
-    message = f"The job's process died {MAX_CRASHES} times, most likely for lack of memory. See the service's log."
-    end(session, job, "failed", Failure(code="crashed", message=message))
+def _retry(session: Session, job: Job, unit: Unit, death: Death) -> None:
+    unit.state = "queued"
+    unit.crashes += death is Death.CRASHED
+    unit.losses += death is Death.LOST
+    log.warning("A unit came to no outcome.", extra={"job_id": job.id, "attempt": unit.attempt, "cause": death.name})
+    if unit.crashes >= MAX_CRASHES or unit.losses >= MAX_LOSSES:
+        what = f"process died {unit.crashes}" if death is Death.CRASHED else f"worker was lost {unit.losses}"
+        message = f"The job's {what} times, most likely for lack of memory. See the service's log."
+        end(session, job, "failed", Failure(code="crashed", message=message))

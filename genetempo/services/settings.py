@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     max_cells: int = Field(default=_READING.max_cells, gt=0)
     max_line_bytes: int = Field(default=_READING.max_line_bytes, gt=0)
     lease_seconds: float = Field(default=30, ge=2)
+    database_timeout_seconds: float = Field(default=30, ge=2, le=86_400)
 
     @classmethod
     def load(cls, **overrides: Any) -> "Settings":

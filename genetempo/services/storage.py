@@ -1,7 +1,8 @@
 """Counting the uses of blobs, and freeing those that have none.
 
 Equal data share a blob, so one may be written again just as it is being freed. Both happen under its row's lock: the
-writer checks that the blob is there before it commits, and the freer that it is still unused before it deletes.
+writer checks that the blob is there before it commits, and the freer that it is still unused before it deletes. A freer
+that finds afterwards that it had lost the lock, being frozen or cut off, puts the blob back.
 """
 
 import time
@@ -11,8 +12,9 @@ from collections.abc import Iterable
 from sqlalchemy import case, select, update
 from sqlalchemy.orm import Session
 
+from genetempo.services import disks
 from genetempo.services.blobs import BlobStore
-from genetempo.services.database import Now, now, upsert
+from genetempo.services.database import OUTAGES, Now, now, upsert
 from genetempo.services.errors import ConflictError
 from genetempo.services.models import UNFINISHED, Blob, Job
 from genetempo.services.service import Service
@@ -42,22 +44,38 @@ def release(session: Session, digests: Iterable[str]) -> None:
 
 
 def free_unused(service: Service, most: int = 200) -> None:
-    due = select(Blob).where(Blob.unused_since <= Now()).limit(most)
     with service.database.read() as session:
-        digests = [blob.digest for blob in session.scalars(due)]
+        digests = session.scalars(select(Blob.digest).where(Blob.unused_since <= Now()).limit(most)).all()
+    if digests:
+        service.require_own_store()
     for digest in digests:
-        with service.database.write() as session:
-            if (blob := session.scalar(due.filter_by(digest=digest).with_for_update(skip_locked=True))) is None:
-                continue
-            if (service.blobs.written_at(digest) or 0) > (blob.unused_since or 0):  # a commit is likely on its way
-                blob.unused_since = now(session) + ORPHAN_SECONDS
-            else:
-                service.blobs.discard(digest)
-                session.delete(blob)
+        try:
+            _free(service, digest)
+        except OUTAGES as outage:
+            if not disks.is_full(outage):  # the next blob may make room for deleting this one's rows
+                raise
+
+
+def _free(service: Service, digest: str) -> None:
+    due = select(Blob).where(Blob.digest == digest, Blob.unused_since <= Now()).with_for_update(skip_locked=True)
+    with service.blobs.held(digest) as put_back, service.database.write() as session:
+        if (blob := session.scalar(due)) is None:
+            return
+        if (service.blobs.written_at(digest) or 0) > (blob.unused_since or 0):  # a commit is likely on its way
+            blob.unused_since = now(session) + ORPHAN_SECONDS
+            return
+        service.blobs.discard(digest)
+        try:
+            now(session)  # a transaction that still answers has kept its lock
+        except OUTAGES:
+            put_back()
+            raise
+        session.delete(blob)
 
 
 def find_orphans(service: Service) -> None:
     """Take up what dead processes left behind: blobs that were never committed, and the shards of ended jobs."""
+    service.require_own_store()
     old = time.time() - ORPHAN_SECONDS
     service.blobs.discard_fragments(old)
     for batch in service.blobs.kept_since_before(old):

@@ -1,7 +1,6 @@
 """The loop that keeps work moving. Every API process runs one, and running several is safe."""
 
 import threading
-import time
 from typing import Protocol
 
 from genetempo.services import queue
@@ -20,7 +19,7 @@ class Workers(Protocol):
 
 
 class Dispatcher:
-    """Wakes workers when a job arrives. Each second it also requeues lost units, and wakes them again."""
+    """Wakes workers when a job arrives. Each second it wakes them again, for whatever is still queued."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -43,19 +42,12 @@ class Dispatcher:
         self.workers.stop()
 
     def _run(self) -> None:
-        # Workers could not renew their leases while the database was away, so they get one lease to do it.
-        lease = self._service.settings.lease_seconds
-        reap_from = time.monotonic() + lease
         while not self._stopping:
             try:
-                if time.monotonic() >= reap_from:
-                    queue.reap(self._service)
-                    reap_from = time.monotonic() + SWEEP_SECONDS / 2
                 if queued := queue.count_queued(self._service):
                     self.workers.wake(queued)
             except OUTAGES as outage:
                 log.warning("The database is unavailable: %s", cause(outage))
-                reap_from = time.monotonic() + lease
             except Exception:
                 log.exception("A sweep failed.")
             self._called.wait(SWEEP_SECONDS)

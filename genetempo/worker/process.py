@@ -2,10 +2,12 @@
 
 Kernels cannot be interrupted, so cancelling and limits mean killing. The process is reused because importing the
 science and loading its kernels takes over a second. Requests and answers are lines of JSON on its standard streams.
+An empty line says that it has begun a task.
 """
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -24,12 +26,17 @@ from genetempo.services.settings import Settings
 from genetempo.services.tasks import Failure
 
 _POLL_SECONDS = 0.05
+_TOLD_TO_END = (-signal.SIGTERM, -signal.SIGINT)
 # A slot is one core. Two processes with two BLAS threads each ran dozens of times slower on busy cores.
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "GENETEMPO_THREADS"), "1")
 
 
 class CrashedError(Exception):
-    """The process died by itself."""
+    """The process died."""
+
+
+class DisturbedError(CrashedError):
+    """It was plainly not the task's doing: the process had not begun, was told to end, or was suspended."""
 
 
 class AbandonedError(Exception):
@@ -75,17 +82,27 @@ class ComputeProcess:
         with suppress(OSError):  # a dead process shows as an empty answer
             process.stdin.write(to_json((logs.ids(), task)) + b"\n")
             process.stdin.flush()
+        begun, awake_at = False, time.monotonic()
         while (failure := self._past_limit(process, deadline)) is None:
             try:
                 line = self._answers.get(timeout=_POLL_SECONDS)
             except Empty:
-                if is_wanted():
-                    continue
-                self.stop()
-                raise AbandonedError from None
+                if not is_wanted():
+                    self.stop()
+                    raise AbandonedError from None
+                if not _is_suspended(process):
+                    awake_at = time.monotonic()
+                elif time.monotonic() - awake_at > self._settings.lease_seconds:
+                    self.stop()
+                    raise DisturbedError("The compute process was suspended.") from None
+                continue
+            if line == b"\n":
+                begun = True
+                continue
             if not line.endswith(b"\n"):
                 self.stop()
-                raise CrashedError(f"The compute process ended with status {process.returncode}.")
+                error = CrashedError if begun and process.returncode not in _TOLD_TO_END else DisturbedError
+                raise error(f"The compute process ended with status {process.returncode}.")
             answer = json.loads(line)
             return Failure(**answer["failure"]) if "failure" in answer else answer["value"]
         self.stop()
@@ -104,6 +121,12 @@ class ComputeProcess:
                 )
                 return Failure(code="memory_limit", message=message)
         return None
+
+
+def _is_suspended(process: "subprocess.Popen[bytes]") -> bool:
+    with suppress(psutil.Error):
+        return psutil.Process(process.pid).status() == psutil.STATUS_STOPPED
+    return False
 
 
 def _forward(stream: IO[bytes], answers: SimpleQueue[bytes]) -> None:

@@ -18,7 +18,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="package")
 def postgres():
-    with Postgres() as server:
+    with Postgres(fsync=False) as server:
         yield server
 
 

@@ -2,14 +2,16 @@
 
 import copy
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
-from functools import cached_property
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
+from hashlib import sha256
 from pathlib import Path
 
 import httpx
@@ -48,13 +50,30 @@ def is_alive(pid):
     return False
 
 
+def family_of(pid):
+    with suppress(psutil.NoSuchProcess):
+        return [parent := psutil.Process(pid), *parent.children(recursive=True)]
+    return []
+
+
+@contextmanager
+def frozen(processes):
+    with ExitStack() as thawing:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+                thawing.enter_context(suppress(psutil.NoSuchProcess))
+                thawing.callback(process.resume)
+        yield
+
+
 def program(name):
     folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
     return shutil.which(name, path=os.pathsep.join(folders)) or lacking(f"cluster mode needs the program {name}")
 
 
 def clean_environment(**settings):
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GENETEMPO_")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("GENETEMPO_", "AWS_"))}
     return inherited | {
         f"GENETEMPO_{name.upper()}": str(value) for name, value in settings.items() if value is not None
     }
@@ -73,9 +92,15 @@ class Process:
         )
 
     def family(self):
-        with suppress(psutil.NoSuchProcess):
-            return [parent := psutil.Process(self.popen.pid), *parent.children(recursive=True)]
-        return []
+        return family_of(self.popen.pid)
+
+    def terminate(self):
+        """Its exit status after SIGTERM, once nothing of it is left."""
+        family = self.family()
+        self.popen.terminate()
+        status = self.popen.wait(30)
+        until(lambda: not any(is_alive(process.pid) for process in family), seconds=10)
+        return status
 
     def kill(self):
         family = self.family() if self.popen.poll() is None else []
@@ -87,8 +112,10 @@ class Process:
 
 
 class Postgres(ExitStack):
-    def __init__(self, user="genetempo", password="test-password"):
+    def __init__(self, user="genetempo", password="test-password", *, fsync=True):
+        """Without `fsync` it is quicker, and still survives its own crash."""
         super().__init__()
+        self._fsync = fsync
         initdb, self._ctl = program("initdb"), program("pg_ctl")
         self.port = spare_port()
         self._address = f"postgresql://{user}:{password}@127.0.0.1:{self.port}"
@@ -108,23 +135,69 @@ class Postgres(ExitStack):
         subprocess.run(command, cwd=self._folder, stdout=subprocess.DEVNULL, check=check, **self._as)
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync={self._fsync}"
         self._call(self._ctl, "-D", "data", "-l", "log", "-o", options, "--wait", "start")
 
     def crash(self):
         self._call(self._ctl, "-D", "data", "--mode=immediate", "stop", check=False)
 
-    def new_database(self, name=None):
-        name = name or f"db{time.time_ns()}"
+    def family(self):
+        return family_of(int((self._folder / "data/postmaster.pid").read_text().split()[0]))
+
+    def execute(self, statement):
         with psycopg.connect(f"{self._address}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(statement)
+
+    def new_database(self, name=None, options=""):
+        name = name or f"db{time.time_ns()}"
+        self.execute(f"CREATE DATABASE {name} {options}")
         return f"{self._address}/{name}"
 
 
-class Stack(ExitStack):
-    """A whole service: `serve` alone or, given a Postgres, with its own Redis and a Celery worker."""
+class S3(ExitStack):
+    """moto's server. `environment` gives a client its address and dummy credentials, so that it looks for no others."""
 
-    def __init__(self, folder, postgres=None, plugins=True, **settings):
+    url = "s3://bucket/genetempo"
+
+    def __init__(self):
+        super().__init__()
+        from moto.server import ThreadedMotoServer
+
+        port = spare_port()
+        self._new_server = partial(ThreadedMotoServer, "127.0.0.1", port, verbose=False)
+        self._start()
+        self.callback(lambda: self._server.stop())
+        self.http = self.enter_context(httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False))
+        self.environment = {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+            "AWS_ALLOW_HTTP": "true",
+            "AWS_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "dummy",
+            "AWS_SECRET_ACCESS_KEY": "dummy",
+            "NO_PROXY": "127.0.0.1",
+        }
+        self.http.put("/bucket").raise_for_status()
+
+    def _start(self):
+        self._server = self._new_server()
+        self._server.start()
+
+    @contextmanager
+    def down(self):
+        self._server.stop()
+        try:
+            yield
+        finally:
+            self._start()
+
+    def names(self):
+        return re.findall("<Key>genetempo/(.*?)</Key>", self.http.get("/bucket").text)
+
+
+class Stack(ExitStack):
+    """A whole service: `serve` alone or, given a Postgres, with its own Redis and Celery workers."""
+
+    def __init__(self, folder, postgres=None, plugins=True, *, workers=1, backup=None, environment=(), **settings):
         super().__init__()
         self.folder, self.postgres, port = folder, postgres, spare_port()
         self.url = f"http://127.0.0.1:{port}"
@@ -132,13 +205,19 @@ class Stack(ExitStack):
         self.http = self.enter_context(httpx.Client(base_url=self.url, timeout=150, trust_env=False))
         try:
             if postgres:
-                settings |= {"database_url": postgres.new_database(), "broker_url": self._start_redis()}
+                database_url = settings["database_url"] or postgres.new_database()
+                settings |= {"database_url": database_url, "broker_url": self._start_redis()}
             self.settings = Settings(**settings)
             self.environment = clean_environment(**settings) | ({"PYTHONPATH": str(PLUGINS)} if plugins else {})
-            if postgres:
-                subprocess.run([GENETEMPO, "migrate"], env=self.environment, check=True)
+            self.environment.update(environment)
+            if backup or postgres:
+                set_up = ["restore", backup] if backup else ["migrate"]
+                subprocess.run([GENETEMPO, *set_up], env=self.environment, check=True)
             self.api = self._start([GENETEMPO, "serve", "--port", port], env=self.environment)
-            self.worker = self._start([GENETEMPO, "worker"], env=self.environment) if postgres else self.api
+            self.workers = [
+                self._start([GENETEMPO, "worker"], env=self.environment) for _ in range(workers) if postgres
+            ]
+            self.worker = self.workers[0] if postgres else self.api
             self.wait_until_ready()
         except BaseException:
             self.close()
@@ -212,6 +291,13 @@ class Stack(ExitStack):
 
     def run(self, algorithm, inputs=None, **params):
         return self.result(self.submit(algorithm, inputs, **params))
+
+    def digests(self, job):
+        """Of a job's outputs as they are downloaded."""
+        return {name: sha256(self.content(dataset_id)).hexdigest() for name, dataset_id in job["outputs"].items()}
+
+    def content(self, dataset_id, format="gt"):
+        return self.http.get(f"/v1/datasets/{dataset_id}/content", params={"format": format}).raise_for_status().content
 
     def rows(self, dataset_id, **query):
         return self.http.get(f"/v1/datasets/{dataset_id}/rows", params=query).json()

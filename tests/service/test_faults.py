@@ -1,12 +1,18 @@
 """Processes and servers fail while jobs run. No job is lost, and none commits twice."""
 
+import os
+import signal
 import subprocess
 import time
 
 import psutil
 import pytest
+from sqlalchemy import select
 
-from tests.service.servers import GENETEMPO, Stack, is_alive, until
+from genetempo.services.models import Unit
+from genetempo.services.service import Service
+from genetempo.services.settings import Settings
+from tests.service.servers import GENETEMPO, clean_environment, is_alive, until
 from tests.service.test_jobs import TINY, refusal
 
 
@@ -116,19 +122,32 @@ def test_work_done_while_postgres_is_down_is_committed_when_it_is_back(cluster, 
     assert [finished_by(cluster, job_id)] == signals.pids() == [first]
 
 
-def test_stopping_hands_the_job_back_and_a_second_service_is_refused(tmp_path, signals):
-    with Stack(tmp_path) as stack:
-        job_id = stack.submit("misbehave", how="wait", folder=signals.folder)
-        signals.started()
-        second = subprocess.run(
-            [GENETEMPO, "serve", "--port", "0"], env=stack.environment, capture_output=True, text=True, timeout=60
-        )
-        assert (second.returncode, "Another genetempo" in second.stderr) == (2, True)
-        family = stack.api.family()
-        stack.api.popen.terminate()
-        assert stack.api.popen.wait(30) == 0
-        assert not any(is_alive(process.pid) for process in family)
-        signals.go()
-        stack.api.start()
-        stack.wait_until_ready()
-        assert finished_by(stack, job_id) == signals.started(2)
+def test_sigterm_lets_a_short_shard_finish_and_hands_a_long_one_back_unblamed(stack, signals):
+    job_id = stack.submit("misbehave", how="wait", folder=signals.folder)
+    signals.started()
+    short = stack.submit("misbehave", how="nap", folder=signals.folder)
+    signals.started(2)
+    assert stack.worker.terminate() == 0
+    with stack.service.database.read() as session:
+        left = session.execute(select(Unit.job_id, Unit.state, Unit.crashes, Unit.losses)).all()
+    stack.worker.start()
+    signals.go()
+    stack.wait_until_ready()
+    assert left == [(job_id, "queued", 0, 0)]
+    assert [finished_by(stack, short), finished_by(stack, job_id)] == signals.pids()[1:]
+
+
+def test_processes_that_are_ended_or_suspended_from_outside_do_not_fail_the_job(stack, signals):
+    job_id = stack.submit("misbehave", how="wait", folder=signals.folder)
+    for count, sent in enumerate((signal.SIGTERM, signal.SIGSTOP, signal.SIGTERM), 1):
+        os.kill(signals.started(count), sent)
+    signals.started(4)
+    signals.go()
+    assert stack.result(job_id)["attempts"] == 4
+
+
+def test_a_second_embedded_service_is_refused(tmp_path):
+    with Service(Settings(data_dir=tmp_path, database_url=None, broker_url=None)).database.alone():
+        command, environment = [GENETEMPO, "serve", "--port", "0"], clean_environment(data_dir=tmp_path)
+        second = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+    assert (second.returncode, "Another genetempo" in second.stderr) == (2, True)

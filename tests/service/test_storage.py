@@ -53,6 +53,14 @@ def test_only_the_latest_attempt_can_write(service):
     assert records.get(service, Job, "default", job.id).error["code"] == "second"
 
 
+def test_a_job_outlasts_many_lost_workers_but_not_endless_ones(service):
+    job, states = submit(service), []
+    while queue.claim(service, Turns()):
+        queue.reap(service, everything=True)
+        states.append((job := records.get(service, Job, "default", job.id)).state)
+    assert (states, job.error["code"]) == (["running"] * 9 + ["failed"], "crashed")
+
+
 def test_a_cancelled_units_worker_cannot_touch_the_next_job(service):
     cancelled = submit(service)
     stale = queue.claim(service, Turns()).lease

@@ -18,6 +18,11 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_blobs_unused_since"), "blobs", ["unused_since"])
     op.create_table(
+        "installation",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_installation")),
+    )
+    op.create_table(
         "labels",
         sa.Column("owner_id", sa.String(), nullable=False),
         sa.Column("key", sa.String(), nullable=False),
@@ -33,6 +38,12 @@ def upgrade() -> None:
         sa.Column("max_storage_bytes", sa.BigInteger(), nullable=True),
         sa.Column("max_requests_per_minute", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_projects")),
+    )
+    op.create_table(
+        "terms",
+        sa.Column("term", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("term", "name", name=op.f("pk_terms")),
     )
     op.create_table(
         "api_keys",
@@ -59,6 +70,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["digest"], ["blobs.digest"], name=op.f("fk_hits_digest"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("digest", "position", name=op.f("pk_hits")),
     )
+    op.create_index(op.f("ix_hits_term_digest_name"), "hits", ["term", "digest", "name"])
     op.create_table(
         "idempotency_keys",
         sa.Column("project", sa.String(), nullable=False),
@@ -81,7 +93,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["digest"], ["blobs.digest"], name=op.f("fk_members_digest"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("digest", "position", name=op.f("pk_members")),
     )
-    op.create_index(op.f("ix_members_lower_gene"), "members", ["lower_gene"])
+    op.create_index(op.f("ix_members_lower_gene_digest"), "members", ["lower_gene", "digest"])
     op.create_table(
         "pipelines",
         sa.Column("id", sa.String(), nullable=False),
@@ -103,6 +115,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_pipelines_project_external_id_id"), "pipelines", ["project", "external_id", "id"])
     op.create_index(op.f("ix_pipelines_project_id"), "pipelines", ["project", "id"])
+    op.create_index(op.f("ix_pipelines_project_state_id"), "pipelines", ["project", "state", "id"])
     op.create_index(op.f("ix_pipelines_state"), "pipelines", ["state"])
     op.create_table(
         "summaries",
@@ -177,7 +190,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["project"], ["projects.name"], name=op.f("fk_jobs_project")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
     )
-    op.create_index(op.f("ix_jobs_pipeline_id"), "jobs", ["pipeline_id"])
+    op.create_index(op.f("ix_jobs_pipeline_id_project_id"), "jobs", ["pipeline_id", "project", "id"])
     op.create_index(op.f("ix_jobs_project_algorithm_id"), "jobs", ["project", "algorithm", "id"])
     op.create_index(op.f("ix_jobs_project_external_id_id"), "jobs", ["project", "external_id", "id"])
     op.create_index(op.f("ix_jobs_project_fingerprint_state"), "jobs", ["project", "fingerprint", "state"])
@@ -204,10 +217,10 @@ def upgrade() -> None:
         sa.UniqueConstraint("reference", name=op.f("uq_datasets_reference")),
     )
     op.create_index(op.f("ix_datasets_digest"), "datasets", ["digest"])
-    op.create_index(op.f("ix_datasets_job_id"), "datasets", ["job_id"])
+    op.create_index(op.f("ix_datasets_job_id_project_id"), "datasets", ["job_id", "project", "id"])
     op.create_index(op.f("ix_datasets_project_external_id_id"), "datasets", ["project", "external_id", "id"])
     op.create_index(op.f("ix_datasets_project_id"), "datasets", ["project", "id"])
-    op.create_index(op.f("ix_datasets_project_kind_id"), "datasets", ["project", "kind", "id"])
+    op.create_index(op.f("ix_datasets_project_kind_id_digest"), "datasets", ["project", "kind", "id", "digest"])
     op.create_table(
         "units",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -219,6 +232,7 @@ def upgrade() -> None:
         sa.Column("state", sa.String(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("crashes", sa.Integer(), nullable=False),
+        sa.Column("losses", sa.Integer(), nullable=False),
         sa.Column("lease_until", sa.Double(), nullable=True),
         sa.Column("result", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_units_job_id")),
@@ -236,3 +250,4 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_holds_dataset_id"), "holds", ["dataset_id"])
     op.execute("INSERT INTO projects (name, stored_bytes) VALUES ('default', 0), ('operator', 0)")
+    op.execute("INSERT INTO installation (id) VALUES ('')")

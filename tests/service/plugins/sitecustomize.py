@@ -3,5 +3,7 @@
 from genetempo.core.catalogue import CATALOGUE
 
 CATALOGUE.update(
-    dict.fromkeys(("misbehave", "squares", "count_genes", "forecast", "mean_of", "gather"), "trial_algorithms")
+    dict.fromkeys(
+        ("misbehave", "squares", "count_genes", "forecast", "mean_of", "gather", "many_members"), "trial_algorithms"
+    )
 )

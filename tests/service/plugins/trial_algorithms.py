@@ -10,7 +10,7 @@ import numba
 import numpy as np
 import polars as pl
 
-from genetempo import Expression, InputError, Table
+from genetempo import Expression, InputError, Modules, Table
 from genetempo.core.algorithm import Cost, algorithm
 from genetempo.core.journal import note
 from genetempo.core.sharded import Sharded, concatenate
@@ -37,7 +37,7 @@ def wait_for_go(folder):
 def misbehave(
     expression: Expression | None = None,
     *,
-    how: Literal["wait", "spin", "die", "hoard", "refuse", "bug", "print"],
+    how: Literal["wait", "nap", "spin", "die", "hoard", "refuse", "bug", "print"],
     folder: str,
 ) -> Table:
     """Go wrong in a chosen way, or else report which process finished."""
@@ -46,6 +46,8 @@ def misbehave(
     announce(folder)
     if how == "wait":
         wait_for_go(folder)
+    elif how == "nap":
+        time.sleep(0.7)
     elif how == "spin":
         spin(1.0)
     elif how == "die":
@@ -98,6 +100,12 @@ def count_genes(courses: list[Expression]) -> Table:
 def forecast(*, seconds: float) -> Table:
     """Claim to take a while."""
     return Table(pl.DataFrame({"seconds": [seconds]}))
+
+
+@algorithm(version=1)
+def many_members(*, count: int) -> Modules:
+    """Need many rows in the database."""
+    return Modules.from_pairs(pl.select(module=pl.lit("m"), gene=pl.int_range(count).cast(pl.String)))
 
 
 class Mean(NamedTuple):

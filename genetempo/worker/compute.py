@@ -1,19 +1,18 @@
 """The compute process: it answers one task at a time, and reaches the blob store but never the database."""
 
-import errno
 import os
 import sys
 import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Annotated, Any
+from typing import IO, Annotated, Any
 
 from pydantic import Field, TypeAdapter
 from pydantic_core import to_json
 
 from genetempo.core import catalogue
 from genetempo.core.errors import InputError
-from genetempo.services import logs
+from genetempo.services import disks, logs
 from genetempo.services.blobs import BlobStore
 from genetempo.services.logs import log
 from genetempo.services.tasks import Advance, Failure, RunParts
@@ -41,13 +40,18 @@ def main(store_url: str, role: str) -> None:
         except Empty:
             handlers = _handlers(blobs)  # lets go of the last job's data
             continue
+        _say(answers, b"")  # from here on, a death counts against the task
         with logs.about(**ids):
             try:
                 answer = to_json({"value": handlers[type(task)](task)}, inf_nan_mode="null")
             except Exception as fault:
                 answer = to_json({"failure": _explain(fault)})
-        answers.write(answer + b"\n")
-        answers.flush()
+        _say(answers, answer)
+
+
+def _say(answers: IO[bytes], line: bytes) -> None:
+    answers.write(line + b"\n")
+    answers.flush()
 
 
 def _handlers(blobs: BlobStore) -> dict[type, Any]:
@@ -76,8 +80,8 @@ def _explain(fault: Exception) -> Failure:
     if isinstance(fault, MemoryError):
         return Failure(code="memory_limit", message="This needed more memory than the machine has. Make it smaller.")
     log.error("A task failed.", exc_info=fault)
-    if os.strerror(errno.ENOSPC) in str(fault):  # obstore and polars do not keep the number
-        return Failure(code="disk_full", message="The service's disk is full. Free some space and try again.")
+    if disks.is_full(fault):
+        return Failure(code="disk_full", message=disks.MESSAGE)
     return Failure(
         code="internal_error", message="This failed through a fault of genetempo's. The service's log has it."
     )

@@ -49,8 +49,10 @@ def _cost(request: Request) -> Cost:
     proteins = request.protein_regulators.shape[0] if request.protein_regulators else 0
     pairs = request.pairs.shape[0] if request.pairs else request.module_regulators.shape[0] + 4 * proteins
     branching = (1 + 2 * edges / max(1, nodes)) ** (request.max_length - 1)
-    seconds = pairs * (request.null_runs + 1) * (2e-5 + 3e-7 * branching * (10 + request.solutions))
-    return Cost(0.02 + 1e-6 * edges + seconds, 300 * edges + 50 * pairs * branching * request.solutions)
+    # Longer paths leave far more to the solver.
+    solving = (1.5e-6 if request.max_length > 2 else 3e-8) * branching * (10 + request.solutions)
+    seconds = pairs * (request.null_runs + 1) * (1e-5 + solving)
+    return Cost(0.02 + 3e-7 * edges + seconds, 300 * edges + 50 * pairs * branching * request.solutions)
 
 
 @algorithm(version=1, cite=["chasman2016", "huangfu2018"], check=_check, cost=_cost)

@@ -84,7 +84,8 @@ def module_patterns(
     course = sample_profiles(expression)
     values = course.values.take(course.points["column"].arg_sort().to_numpy(), axis=1)
     if expression.scale != "log_ratio":
-        note("centred", "The values are not log-ratios, so up and down are measured from each gene's mean.")
+        message = "The values are not log-ratios, so up and down are measured from each gene's mean."
+        note("centred", f"{message} With two groups, that makes nearly every difference specific.")
         values -= values.mean(axis=1, keepdims=True)
     ids, sizes, means = _module_means(modules, course.genes, values)
     frames = []

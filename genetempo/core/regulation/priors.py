@@ -35,6 +35,9 @@ def prior_edges(
         if (heaviest := usable["weight"].to_numpy().max()) > 1:
             message = f"Weights of {name} reach {heaviest:g}, and each is multiplied by prior_confidence."
             note("prior_heavy", f"{message} Unless that is small, they will outweigh the data.", first=True)
+        if "fdr" in network.edges.columns:
+            message = f"If {name} was inferred from these same samples, the false discovery rates are too small."
+            note("prior_inferred", message, first=True)
         support = pl.col("weight") * confidence
         frames.append(usable.select(pl.lit(number, pl.Int64).alias("network"), "candidate", "target", support=support))
     return pl.concat(frames)

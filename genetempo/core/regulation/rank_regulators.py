@@ -140,6 +140,7 @@ def lesion_losses(values: np.ndarray, sources: np.ndarray, targets: np.ndarray, 
     """
     genes, firsts, counts = np.unique(targets, return_index=True, return_counts=True)
     losses = np.zeros(len(sources))
+    ridge = max(RIDGE, 1e-12 * len(fold_of) * values.var(axis=1).max())  # or rounding would swallow it in huge values
     for fold in np.unique(fold_of):
         centred = values - values[:, fold_of != fold].mean(axis=1, keepdims=True)
         train, test = (centred.compress(chosen, axis=1) for chosen in (fold_of != fold, fold_of == fold))
@@ -148,7 +149,7 @@ def lesion_losses(values: np.ndarray, sources: np.ndarray, targets: np.ndarray, 
             for block in blocks(len(alike), 1 + _BLOCK_VALUES // (parents * (parents + len(fold_of)))):
                 edges, responses = firsts[alike[block], None] + np.arange(parents), genes[alike[block], None]
                 seen, held_out = train[sources[edges]], test[sources[edges]]
-                inverse = np.linalg.inv(seen @ seen.swapaxes(1, 2) + RIDGE * np.eye(parents))
+                inverse = np.linalg.inv(seen @ seen.swapaxes(1, 2) + ridge * np.eye(parents))
                 weights = inverse @ (seen @ train[responses].swapaxes(1, 2))
                 errors = test[responses] - weights.swapaxes(1, 2) @ held_out
                 shifts = inverse @ held_out * weights / np.einsum("tjj->tj", inverse)[..., None]

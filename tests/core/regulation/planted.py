@@ -122,9 +122,9 @@ NULLS = {
 }
 
 
-def _planted(series, length):
+def _planted(series, length, memory=0.6):
     def build(rng, lagged):
-        values, effects = driven(rng, 100, 15, series, length, lagged)
+        values, effects = driven(rng, 100, 15, series, length, lagged, memory)
         return in_series(values, range(length)) if length > 1 else untimed(values[..., 0]), effects
 
     return build
@@ -133,6 +133,7 @@ def _planted(series, length):
 PLANTED = {
     "one series of 50": _planted(1, 50),
     "5 series of 12": _planted(5, 12),
+    "6 smooth series of 10": _planted(6, 10, memory=0.9),
     "20 series of 3": _planted(20, 3),
     "50 samples without times": _planted(50, 1),
 }

@@ -167,4 +167,5 @@ def test_a_dynamic_network_is_a_prior():
     sure = [
         {*result.network.edges.filter(pl.col("weight") > 0.5)["source", "target"].rows()} for result in (plain, helped)
     ]
+    assert "prior_inferred" in codes(helped)
     assert len(sure[1] & truth) > 1.5 * len(sure[0] & truth)

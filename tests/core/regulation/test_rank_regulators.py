@@ -27,6 +27,11 @@ def test_lesions_match_refitting():
     assert lesion_losses(values, sources, targets, fold_of) == pytest.approx(expected)
 
 
+def test_equal_regulators_with_huge_values_do_not_break_the_fit():
+    values = np.random.default_rng(0).normal(0, 1e8, (2, 10))[[0, 0, 1]]
+    assert np.isfinite(lesion_losses(values, np.array([0, 1]), np.array([2, 2]), np.arange(10) % 5)).all()
+
+
 def test_centrality_is_the_leading_eigenvector_and_favours_the_top_of_a_cascade():
     adjacency = np.random.default_rng(0).random((12, 12)) < 0.4
     eigenvalues, vectors = np.linalg.eig(adjacency.astype(float))

@@ -36,7 +36,10 @@ function chartView(block, rows, width, options) {
   LAYOUTS[hints.layout ?? "single"](spec, width, hints, rows);
   const compiled = charts.compile(spec, { config: theme(width) }).spec;
   // The interpreter stands in for eval, which the report's policy forbids.
-  return new charts.View(charts.parse(compiled, null, { ast: true }), { expr: charts.expressionInterpreter, ...options });
+  return new charts.View(charts.parse(compiled, null, { ast: true }), {
+    expr: charts.expressionInterpreter,
+    ...options,
+  });
 }
 
 function tipText(tips, mark, datum) {
@@ -49,7 +52,8 @@ function tipText(tips, mark, datum) {
 async function drawFigure(host, block, choice, about) {
   const rows = await loadRows(block.rows, choice);
   const plot = element("div", { class: "plot" });
-  const forPrint = () => chartView(block, rows, PRINT_WIDTHS[block.wide ? "wide" : "half"], { renderer: "none" }).toSVG();
+  const forPrint = () =>
+    chartView(block, rows, PRINT_WIDTHS[block.wide ? "wide" : "half"], { renderer: "none" }).toSVG();
   const tooltip = (_, event, item, datum) => showTip(event, tipText(block.tips, item?.mark.marktype, datum));
   const width = Math.min(host.clientWidth, block.wide ? Infinity : 620);
   await chartView(block, rows, width, { renderer: "svg", tooltip }).initialize(plot).runAsync();

@@ -108,7 +108,12 @@ async function drawGraph(host, block) {
   host.replaceChildren(figureFrame(block, () => graphSvg(cy, key), [controls, canvas, legend]));
 
   // The wheel is left to scroll the page.
-  const cy = graphs.cytoscape({ container: canvas, style: GRAPH_STYLE, userZoomingEnabled: false, autounselectify: true });
+  const cy = graphs.cytoscape({
+    container: canvas,
+    style: GRAPH_STYLE,
+    userZoomingEnabled: false,
+    autounselectify: true,
+  });
   const describe = (item) =>
     item.isNode()
       ? [item.data("node"), item.data("group")].filter(Boolean).join("\n")

@@ -13,7 +13,11 @@ function groupLook(groups, group) {
 }
 
 function edgeLook({ sign, directed, doubtful }) {
-  return { colour: EDGE_COLOURS[sign], head: !directed ? "none" : sign < 0 ? "tee" : "triangle", line: doubtful ? "dashed" : "solid" };
+  return {
+    colour: EDGE_COLOURS[sign],
+    head: !directed ? "none" : sign < 0 ? "tee" : "triangle",
+    line: doubtful ? "dashed" : "solid",
+  };
 }
 
 /** The nodes that `edges` join, and those edges, with their looks and places. d3's forces repeat exactly. */
@@ -45,7 +49,13 @@ function arrange(allNodes, edges, groups, aspect) {
   const spread = Math.sqrt(Math.max(1, links.length / nodes.length)); // dense parts need more room
   graphs
     .forceSimulation(nodes)
-    .force("link", graphs.forceLink(structuredClone(links)).id((node) => node.id).distance(52 * spread))
+    .force(
+      "link",
+      graphs
+        .forceLink(structuredClone(links))
+        .id((node) => node.id)
+        .distance(52 * spread),
+    )
     .force("charge", graphs.forceManyBody().strength(-130 * spread ** 2))
     .force("collide", graphs.forceCollide(room).iterations(2))
     .force("x", graphs.forceX().strength(0.085 / aspect))
@@ -61,7 +71,10 @@ function graphKey(nodes, links, groups) {
   const key = present.map((group) => [group.replaceAll("_", " "), groupLook(groups, group), null]);
   if (groups.length && nodes.some((node) => !groups.includes(node.group))) key.push(["other", groupLook(groups), null]);
   const directed = links.every((link) => link.directed);
-  for (const [text, sign] of [["positive", 1], ["negative", -1]]) {
+  for (const [text, sign] of [
+    ["positive", 1],
+    ["negative", -1],
+  ]) {
     if (links.some((link) => link.sign === sign)) key.push([text, null, edgeLook({ sign, directed })]);
   }
   if (links.some((link) => link.doubtful)) key.push(["not significant", null, edgeLook({ sign: 0, doubtful: true })]);

@@ -22,7 +22,9 @@ function edgeShape({ colour, head, line, width = 1.6 }, start, end, via = start)
     "g",
     { opacity: 0.75 },
     shape("path", { d: `M${start.x},${start.y}Q${via.x},${via.y} ${end.x},${end.y}`, fill: "none", ...stroke }),
-    outline ? shape("path", { d: outline, fill: colour, transform: `translate(${end.x},${end.y})rotate(${degrees})` }) : [],
+    outline
+      ? shape("path", { d: outline, fill: colour, transform: `translate(${end.x},${end.y})rotate(${degrees})` })
+      : [],
   );
 }
 
@@ -35,9 +37,9 @@ function graphSvg(cy, key) {
   const { x1, y1, w, h } = cy.elements().boundingBox();
   const width = Math.max(w, 420);
   const text = (x, y, words, more) => shape("text", { x, y, "font-size": LABEL_SIZE, fill: INK, ...more }, words);
-  const edges = cy.edges().map((edge) =>
-    edgeShape(edge.data(), edge.sourceEndpoint(), edge.targetEndpoint(), edge.controlPoints()?.[0]),
-  );
+  const edges = cy
+    .edges()
+    .map((edge) => edgeShape(edge.data(), edge.sourceEndpoint(), edge.targetEndpoint(), edge.controlPoints()?.[0]));
   const nodes = cy.nodes().map((node) => ({ ...node.data(), ...node.position() }));
   const labelled = nodes.filter((node) => node.label);
   const labels = [{ stroke: "white", "stroke-width": 3, "stroke-linejoin": "round" }, {}].flatMap((halo) =>
@@ -48,10 +50,23 @@ function graphSvg(cy, key) {
     const length = 44 + 6.2 * words.length;
     if (left && left + length > width) [left, top] = [0, top + 20];
     left += length;
-    return shape("g", { transform: `translate(${x1 + left - length},${y1 + top})` }, keySymbol(node, edge), text(28, 11, words));
+    return shape(
+      "g",
+      { transform: `translate(${x1 + left - length},${y1 + top})` },
+      keySymbol(node, edge),
+      text(28, 11, words),
+    );
   });
   const box = { x: x1 - 10, y: y1 - 10, width: Math.ceil(width + 20), height: Math.ceil(top + 36) };
   const frame = { viewBox: Object.values(box).join(" "), width: box.width, height: box.height, "font-family": FONT };
-  const svg = shape("svg", frame, shape("rect", { ...box, fill: "white" }), edges, nodes.map(nodeShape), labels, entries);
+  const svg = shape(
+    "svg",
+    frame,
+    shape("rect", { ...box, fill: "white" }),
+    edges,
+    nodes.map(nodeShape),
+    labels,
+    entries,
+  );
   return new XMLSerializer().serializeToString(svg);
 }

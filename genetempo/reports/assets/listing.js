@@ -7,13 +7,22 @@ async function drawListing(host, block) {
   const frame = await loadColumns(block.rows);
   const all = [...(frame.columns[0] ?? []).keys()];
   const columns = frame.names
-    .map((name, place) => ({ name, values: frame.columns[place], sample: frame.columns[place].find((v) => v !== null) }))
+    .map((name, place) => ({
+      name,
+      values: frame.columns[place],
+      sample: frame.columns[place].find((v) => v !== null),
+    }))
     .filter((column) => column.sample !== undefined);
   for (const column of columns) column.class = typeof column.sample === "number" ? "number" : undefined;
   let [found, start, texts] = [all, 0, null];
 
   function search() {
-    texts ??= all.map((row) => columns.map(({ values }) => values[row] ?? "").join("\t").toLowerCase());
+    texts ??= all.map((row) =>
+      columns
+        .map(({ values }) => values[row] ?? "")
+        .join("\t")
+        .toLowerCase(),
+    );
     const words = box.value.toLowerCase().split(/\s+/).filter(Boolean);
     found = order.filter((row) => words.every((word) => texts[row].includes(word)));
     show(0);
@@ -36,7 +45,15 @@ async function drawListing(host, block) {
   function show(first) {
     start = first;
     const page = found.slice(start, start + PAGE_ROWS);
-    body.replaceChildren(...page.map((row) => element("tr", {}, columns.map((column) => cell(column, row)))));
+    body.replaceChildren(
+      ...page.map((row) =>
+        element(
+          "tr",
+          {},
+          columns.map((column) => cell(column, row)),
+        ),
+      ),
+    );
     const range = `${formatValue(start + 1)}–${formatValue(start + page.length)} of ${formatValue(found.length)}`;
     const cut = `. Only the first ${formatValue(all.length)} of ${formatValue(block.total)} rows are in this report.`;
     status.textContent = (page.length ? range : "No rows") + (all.length < block.total ? cut : "");
@@ -49,7 +66,12 @@ async function drawListing(host, block) {
     const button = element("button", { type: "button", onclick: () => sortBy(column, headers[place]) }, column.name);
     return element("th", { scope: "col", class: column.class }, button);
   });
-  const box = element("input", { type: "search", placeholder: "Search", "aria-label": `Search ${block.title}`, oninput: search });
+  const box = element("input", {
+    type: "search",
+    placeholder: "Search",
+    "aria-label": `Search ${block.title}`,
+    oninput: search,
+  });
   const body = element("tbody");
   const status = element("span", { class: "grow muted", role: "status" });
   const previous = smallButton("Previous", `Previous rows: ${block.title}`, () => show(start - PAGE_ROWS));

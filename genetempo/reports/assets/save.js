@@ -18,7 +18,12 @@ async function asPng(svg) {
 
 /** `makeSvg` gives the figure as text, at its size for print. `about` names the choice that it shows, if any. */
 function figureFrame({ title, caption }, makeSvg, body, about = "") {
-  const name = `${title} ${about}`.toLowerCase().match(/[a-z0-9]+/g)?.join("-").slice(0, 80) ?? "figure";
+  const name =
+    `${title} ${about}`
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join("-")
+      .slice(0, 80) ?? "figure";
   const formats = { SVG: (svg) => new Blob([svg], { type: "image/svg+xml" }), PNG: asPng };
   const buttons = Object.entries(formats).map(([format, convert]) =>
     smallButton(format, `Download ${format}: ${title}`, async () =>

@@ -60,7 +60,8 @@ export function upload(kind, parts, options = {}) {
 
 export async function fetchFile(path, name) {
   const response = await request(path);
-  const [, encoded, plain] = response.headers.get("content-disposition")?.match(/filename(?:\*=utf-8''(.+)|="(.+)")/i) ?? [];
+  const [, encoded, plain] =
+    response.headers.get("content-disposition")?.match(/filename(?:\*=utf-8''(.+)|="(.+)")/i) ?? [];
   return new File([await response.blob()], name ?? plain ?? decodeURIComponent(encoded));
 }
 
@@ -78,8 +79,10 @@ export const isUnfinished = (work) => ["queued", "running"].includes(work.state)
 export async function follow(path, tell, signal) {
   for (let going = true; going && !signal.aborted; await new Promise((wake) => setTimeout(wake, RETRY_MILLISECONDS))) {
     try {
-      const reader = (await request(`${path}/events`, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
-      for (let part, rest = ""; !(part = await reader.read()).done; ) {
+      const reader = (await request(`${path}/events`, { signal })).body
+        .pipeThrough(new TextDecoderStream())
+        .getReader();
+      for (let part, rest = ""; !(part = await reader.read()).done;) {
         const lines = (rest + part.value).split("\n");
         rest = lines.pop();
         for (const line of lines.filter((line) => line.startsWith("data:"))) {

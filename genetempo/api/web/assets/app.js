@@ -42,14 +42,16 @@ function Header({ tab, me, signOut }) {
   }
   return html`<header class="top">
     <a class="brand" href="#/"><img src="assets/icon.svg" alt="" width="24" height="24" />genetempo</a>
-    ${me &&
-    html`<nav aria-label="Main">
+    ${
+      me &&
+      html`<nav aria-label="Main">
         ${Object.entries(TABS).map(([name, text]) => html`<a href=${link(name)} aria-current=${name === tab ? "page" : null}>${text}</a>`)}
         <a href="docs">API</a>
       </nav>
       <form role="search" onSubmit=${search}>
         <input type="search" name="q" required maxlength="255" placeholder="Find a gene or term" aria-label="Find a gene or term" />
-      </form>`}
+      </form>`
+    }
     ${me?.key_id && html`<button class="small" onClick=${signOut}>Sign out of ${me.project}${me.read_only && " (read-only)"}</button>`}
   </header>`;
 }
@@ -73,9 +75,11 @@ function App() {
   return html`
     <${Header} tab=${tab} me=${!refused && me.value} signOut=${() => changeKey(null)} />
     <main>
-      ${refused
-        ? html`<${SignIn} changeKey=${changeKey} />`
-        : html`<${Loaded} state=${me}>${(me) => html`<${Page} key=${hash} me=${me} ...${address} />`}<//>`}
+      ${
+        refused
+          ? html`<${SignIn} changeKey=${changeKey} />`
+          : html`<${Loaded} state=${me}>${(me) => html`<${Page} key=${hash} me=${me} ...${address} />`}<//>`
+      }
     </main>
   `;
 }

@@ -16,7 +16,9 @@ export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll(
 export const number = (value) => value.toLocaleString("en");
 
 export const shapeOf = ({ kind, shape }) =>
-  shape.map((size, place) => `${number(size)} ${KINDS[kind][place + 1].slice(0, size === 1 ? -1 : undefined)}`).join(", ");
+  shape
+    .map((size, place) => `${number(size)} ${KINDS[kind][place + 1].slice(0, size === 1 ? -1 : undefined)}`)
+    .join(", ");
 
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 

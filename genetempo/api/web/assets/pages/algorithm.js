@@ -11,25 +11,32 @@ const FIRST_PARAMETERS = 3;
 /** The parameters of a job that are not at their defaults. */
 export const changedParams = (algorithm, params) =>
   Object.fromEntries(
-    Object.entries(params).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(algorithm?.params.properties[name]?.default ?? null)),
+    Object.entries(params).filter(
+      ([name, value]) => JSON.stringify(value) !== JSON.stringify(algorithm?.params.properties[name]?.default ?? null),
+    ),
   );
 
 function JobForm({ algorithm, earlier, ...shared }) {
   const schema = algorithm.params;
   const [texts, setTexts] = useState(earlier ? textsOf(schema, changedParams(algorithm, earlier.params)) : {});
   const names = Object.keys(schema.properties);
-  const first = names.filter((name, place) => place < FIRST_PARAMETERS || schema.required?.includes(name) || names.length <= 2 * FIRST_PARAMETERS);
+  const first = names.filter(
+    (name, place) =>
+      place < FIRST_PARAMETERS || schema.required?.includes(name) || names.length <= 2 * FIRST_PARAMETERS,
+  );
   const rest = names.filter((name) => !first.includes(name));
   const [restChanged] = useState(rest.some((name) => texts[name]));
   const fields = (names) => html`<${Fields} schema=${schema} names=${names} texts=${texts} setTexts=${setTexts} />`;
   const makeBody = (inputs) => ({ algorithm: algorithm.name, inputs, params: valuesOf(schema, texts) });
   return html`<${Introduction} title=${algorithm.name} text=${algorithm.description} />
     <${RequestForm} place="jobs" ports=${algorithm.inputs} makeBody=${makeBody} forecast ...${shared}>
-      ${names.length > 0 &&
-      html`<section class="card stack">
+      ${
+        names.length > 0 &&
+        html`<section class="card stack">
         <h2>Parameters</h2>
         ${fields(first)} ${rest.length > 0 && html`<${Fold} title="${rest.length} more parameters" open=${restChanged}>${fields(rest)}<//>`}
-      </section>`}
+      </section>`
+      }
     <//>`;
 }
 

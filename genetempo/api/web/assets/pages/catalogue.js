@@ -12,10 +12,17 @@ export function Catalogue({ query }) {
 
   function page([algorithms, presets, dataset]) {
     const takes = ({ inputs }) => !dataset || inputs.some((port) => port.kinds.includes(dataset.kind));
-    const card = (place, name, title, text) => html`<a class="card choice" href=${link(place, name, id && { with: id })}>
+    const card = (
+      place,
+      name,
+      title,
+      text,
+    ) => html`<a class="card choice" href=${link(place, name, id && { with: id })}>
       <strong>${title}</strong><span class="muted">${text}</span>
     </a>`;
-    const groups = new Map([["Whole studies", presets.filter(takes).map((one) => card("presets", one.name, one.title, one.description))]]);
+    const groups = new Map([
+      ["Whole studies", presets.filter(takes).map((one) => card("presets", one.name, one.title, one.description))],
+    ]);
     for (const { name, subject, summary } of algorithms.filter(takes)) {
       groups.set(subject, [...(groups.get(subject) ?? []), card("analyse", name, name, summary.replaceAll("`", ""))]);
     }

@@ -11,7 +11,8 @@ const PREVIEW_COLUMNS = 14;
 const SCALES = { counts: "Counts", linear: "Linear", log: "Logarithms", log_ratio: "Log-ratios" };
 
 function facts(dataset) {
-  const distinct = (name) => new Set(dataset.samples.map((sample) => sample[name]).filter((value) => value !== null)).size;
+  const distinct = (name) =>
+    new Set(dataset.samples.map((sample) => sample[name]).filter((value) => value !== null)).size;
   return Object.entries({
     Kind: KINDS[dataset.kind][0],
     Size: shapeOf(dataset),
@@ -27,7 +28,9 @@ function facts(dataset) {
 function Preview({ id }) {
   function table({ columns, items, total }) {
     // JavaScript puts keys that are whole numbers first, and samples are often named by their times.
-    const names = Object.keys(columns).sort((a, b) => /^\d+$/.test(a) - /^\d+$/.test(b)).slice(0, PREVIEW_COLUMNS);
+    const names = Object.keys(columns)
+      .sort((a, b) => /^\d+$/.test(a) - /^\d+$/.test(b))
+      .slice(0, PREVIEW_COLUMNS);
     const rows = items.map((item) => names.map((name) => cellText(item[name]).slice(0, 80)));
     return html`<${Table} label="First rows" headers=${names} rows=${rows} />
       <p class="help">${items.length} of ${number(total)} rows; ${names.length} of ${Object.keys(columns).length} columns.</p>`;

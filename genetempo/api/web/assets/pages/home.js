@@ -8,7 +8,8 @@ import { html } from "../vendor/preact.min.js";
 import { go } from "../words.js";
 
 async function runExample() {
-  const bundled = async (kind, name, options) => (await upload(kind, [["file", await fetchFile(`assets/${name}`, name)]], options)).id;
+  const bundled = async (kind, name, options) =>
+    (await upload(kind, [["file", await fetchFile(`assets/${name}`, name)]], options)).id;
   const inputs = {
     expression: await bundled("expression", "cdc15.tsv.gz", { time_unit: "min" }),
     gene_sets: await bundled("gene_sets", "go.gmt.gz"),
@@ -27,15 +28,20 @@ const Example = ({ first }) => html`<section class="card bar example ${first ? "
 export function Home({ me }) {
   const references = useLoaded(() => get(v1`references`)).value?.items ?? [];
   const section = (title, datasets) =>
-    datasets.length > 0 && html`<section class="stack"><h2>${title}</h2><${DatasetTable} label=${title} datasets=${datasets} /></section>`;
+    datasets.length > 0 &&
+    html`<section class="stack"><h2>${title}</h2><${DatasetTable} label=${title} datasets=${datasets} /></section>`;
   return html`
     <div>
       <${Title}>From a time course to modules, networks and regulators<//>
       <p class="lead muted">Add your files, check how they were read, then choose an analysis.</p>
     </div>
     ${!me.read_only && html`<${Upload} />`}
-    <${Paged} path=${v1`datasets?limit=200`}>
-      ${(datasets) => html`${!me.read_only && html`<${Example} first=${!datasets.length} />`} ${section("Your files", datasets.filter((dataset) => !dataset.job_id))}`}
+    <${Paged} path=${v1`datasets?uploaded=true&limit=20`}>
+      ${(datasets) =>
+        html`${!me.read_only && html`<${Example} first=${!datasets.length} />`} ${section(
+          "Your files",
+          datasets,
+        )}`}
     <//>
     ${section("Reference data", references)}
   `;

@@ -4,7 +4,11 @@ import { Paged, Table, Title } from "../parts/common.js";
 import { html } from "../vendor/preact.min.js";
 import { cellText, link } from "../words.js";
 
-const BY_GENE = { Gene: (match) => match.gene, Score: (match) => match.score?.toFixed(2), "Best term": (match) => match.summary?.best_name };
+const BY_GENE = {
+  Gene: (match) => match.gene,
+  Score: (match) => match.score?.toFixed(2),
+  "Best term": (match) => match.summary?.best_name,
+};
 const BY_TERM = { Term: (match) => match.name ?? match.term, "Adjusted p": (match) => match.p_adj?.toPrecision(2) };
 
 function Matches({ title, path, columns, none }) {
@@ -29,8 +33,10 @@ export function Search({ query }) {
   const text = query.get("q") ?? "";
   return html`
     <${Title}>Search: ${text}<//>
-    ${text &&
-    html`<${Matches} title="Modules that hold this gene" path=${v1`search?gene=${text}&limit=25`} columns=${BY_GENE} none="None. Use the id that the data has." />
-      <${Matches} title="Modules enriched for this term" path=${v1`search?term=${text}&limit=25`} columns=${BY_TERM} none="None." />`}
+    ${
+      text &&
+      html`<${Matches} title="Modules that hold this gene" path=${v1`search?gene=${text}&limit=25`} columns=${BY_GENE} none="None. Use the id that the data has." />
+      <${Matches} title="Modules enriched for this term" path=${v1`search?term=${text}&limit=25`} columns=${BY_TERM} none="None." />`
+    }
   `;
 }

@@ -8,7 +8,8 @@ export function SignIn({ changeKey }) {
     event.preventDefault();
     changeKey(event.target.secret.value.trim());
   }
-  const input = (ties) => html`<input ...${ties} type="password" name="secret" required pattern="\\s*[!-~]+\\s*" autocomplete="current-password" />`;
+  const input = (ties) =>
+    html`<input ...${ties} type="password" name="secret" required pattern="\\s*[!-~]+\\s*" autocomplete="current-password" />`;
   return html`<form class="card stack sign-in" onSubmit=${send}>
     <${Title}>Sign in<//>
     <${Field} label="API key" help="Whoever runs this service makes one with genetempo keys create. It is kept only in this tab.">${input}<//>

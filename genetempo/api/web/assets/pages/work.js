@@ -31,7 +31,9 @@ function Progress({ work, path, me }) {
 }
 
 function Outputs({ job }) {
-  const state = useLoaded(() => Promise.all([algorithms(), ...Object.values(job.outputs).map((id) => get(v1`datasets/${id}`))]));
+  const state = useLoaded(() =>
+    Promise.all([algorithms(), ...Object.values(job.outputs).map((id) => get(v1`datasets/${id}`))]),
+  );
   function list([catalogue, ...datasets]) {
     // Any table fits any port for tables, but only one of the same name is likely to have the right columns.
     const takes = (port, { kind, name }) => port.kinds.includes(kind) && (kind !== "table" || port.name === name);
@@ -47,12 +49,17 @@ function Outputs({ job }) {
 }
 
 function Runs({ pipeline }) {
-  const rows = pipeline.runs.filter((run) => run.step || run.error).map((run) => [
-    run.job_id ? html`<a href=${link("jobs", run.job_id)}>${run.name}</a>` : run.name,
-    run.algorithm,
-    html`<${State} state=${run.state} />`,
-    run.error?.message ?? (run.state === "running" ? `${Math.round(100 * run.progress)}%` : run.reused_from && "An earlier result was reused."),
-  ]);
+  const rows = pipeline.runs
+    .filter((run) => run.step || run.error)
+    .map((run) => [
+      run.job_id ? html`<a href=${link("jobs", run.job_id)}>${run.name}</a>` : run.name,
+      run.algorithm,
+      html`<${State} state=${run.state} />`,
+      run.error?.message ??
+        (run.state === "running"
+          ? `${Math.round(100 * run.progress)}%`
+          : run.reused_from && "An earlier result was reused."),
+    ]);
   const table = html`<${Table} label="Steps" headers=${["Step", "Algorithm", "State", "Remarks"]} rows=${rows} />`;
   return pipeline.state === "succeeded" ? html`<${Fold} title="The steps, with their outputs">${table}<//>` : table;
 }
@@ -80,9 +87,11 @@ export function Work({ place, id, me }) {
             ${work.pipeline_id && html` · in <a href=${link("pipelines", work.pipeline_id)}>a study</a>`}
           </p>
         </div>
-        ${reported &&
-        html`<${Action} class="primary" work=${() => download(`${path}/report`, `${work.algorithm ?? "study"}-report.html`)}>Download the report<//>
-          <${Action} work=${() => download(`${path}/crate`)}>RO-Crate<//>`}
+        ${
+          reported &&
+          html`<${Action} class="primary" work=${() => download(`${path}/report`, `${work.algorithm ?? "study"}-report.html`)}>Download the report<//>
+          <${Action} work=${() => download(`${path}/crate`)}>RO-Crate<//>`
+        }
         ${isJob && !going && html`<a class="button" href=${link("analyse", work.algorithm, { like: id })}>Change and rerun</a>`}
         ${!going && !me.read_only && !work.pipeline_id && html`<${Delete} path=${path} what="this analysis and its outputs" then="jobs" />`}
       </div>

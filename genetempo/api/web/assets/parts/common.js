@@ -26,7 +26,8 @@ export function Loaded({ state: { value, error }, children }) {
 export const State = ({ state }) => html`<span class="state ${state}">${words(state)}</span>`;
 
 export const Notes = ({ notes }) =>
-  notes.length > 0 && html`<ul class="notes">${notes.map((note) => html`<li class=${note.caution && "caution"}>${note.message}</li>`)}</ul>`;
+  notes.length > 0 &&
+  html`<ul class="notes">${notes.map((note) => html`<li class=${note.caution && "caution"}>${note.message}</li>`)}</ul>`;
 
 /** `rows` are lists of cells, in step with `headers`. */
 export const Table = ({ label, headers, rows }) => html`

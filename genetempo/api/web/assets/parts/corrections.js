@@ -42,12 +42,19 @@ function sheetFile(samples, timeUnit) {
 export function Samples({ dataset, editable }) {
   const [edited, setEdited] = useState(null);
   const { run, busy, error } = useAction();
-  const columns = Object.keys(dataset.samples[0]).filter((name) => edited || dataset.samples.some((sample) => sample[name] !== null));
-  const headers = columns.map((name) => (name === "time" && dataset.time_unit ? `Time (${dataset.time_unit})` : words(name)));
+  const columns = Object.keys(dataset.samples[0]).filter(
+    (name) => edited || dataset.samples.some((sample) => sample[name] !== null),
+  );
+  const headers = columns.map((name) =>
+    name === "time" && dataset.time_unit ? `Time (${dataset.time_unit})` : words(name),
+  );
 
   const save = run(async () => {
     const matrix = await fetchFile(v1`datasets/${dataset.id}/content?format=gt`);
-    const made = await upload("expression", [["file", matrix], ["samples", sheetFile(edited, dataset.time_unit)]]);
+    const made = await upload("expression", [
+      ["file", matrix],
+      ["samples", sheetFile(edited, dataset.time_unit)],
+    ]);
     go("data", made.id);
   });
 

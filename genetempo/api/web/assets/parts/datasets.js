@@ -36,10 +36,14 @@ export async function choosableDatasets(ids) {
   const [own, references, jobs] = lists.map((list) => list.items);
   const known = new Map([...own, ...references].map((dataset) => [dataset.id, dataset]));
   for (const id of ids.filter((id) => !known.has(id))) {
-    await get(v1`datasets/${id}`).then((dataset) => known.set(dataset.id, dataset), () => {}); // it may have been deleted
+    await get(v1`datasets/${id}`).then(
+      (dataset) => known.set(dataset.id, dataset),
+      () => {},
+    ); // it may have been deleted
   }
   const makers = new Map(jobs.map((job) => [job.id, ` from ${job.algorithm}`]));
-  const label = (dataset) => `${nameOf(dataset)}${makers.get(dataset.job_id) ?? ""} · ${shapeOf(dataset)} · ${when(dataset.created_at)}`;
+  const label = (dataset) =>
+    `${nameOf(dataset)}${makers.get(dataset.job_id) ?? ""} · ${shapeOf(dataset)} · ${when(dataset.created_at)}`;
   return [...known.values()].map((dataset) => ({ ...dataset, label: label(dataset) }));
 }
 
@@ -50,7 +54,8 @@ export function InputChoice({ port, datasets, value, setValue }) {
   const kinds = port.kinds.map((kind) => KINDS[kind][0].toLowerCase()).join(" or ");
   const help = fitting.length ? port.description : `${port.description} Add a file of kind ${kinds} under Data first.`;
   if (port.many) {
-    const toggle = (id) => setValue(value?.includes(id) ? value.filter((other) => other !== id) : [...(value ?? []), id]);
+    const toggle = (id) =>
+      setValue(value?.includes(id) ? value.filter((other) => other !== id) : [...(value ?? []), id]);
     return html`<fieldset class="field">
       <legend>${label}</legend>
       <div class="tall">
@@ -59,7 +64,9 @@ export function InputChoice({ port, datasets, value, setValue }) {
       <p class="help">${help}</p>
     </fieldset>`;
   }
-  const select = (ties) => html`<select ...${ties} required=${!port.optional} value=${value ?? ""} onInput=${({ target }) => setValue(target.value)}>
+  const select = (
+    ties,
+  ) => html`<select ...${ties} required=${!port.optional} value=${value ?? ""} onInput=${({ target }) => setValue(target.value)}>
     <option value="">${port.optional ? "None" : "Choose…"}</option>
     ${fitting.map(({ id, label }) => html`<option value=${id}>${label}</option>`)}
   </select>`;

@@ -9,7 +9,8 @@ export function Report({ path }) {
   const report = useLoaded(async () => (await request(`${path}/report`)).text(), [path]);
   useEffect(() => {
     function resize({ source, data }) {
-      if (source === frame.current?.contentWindow && Number.isFinite(data)) frame.current.style.height = `${data + 2}px`;
+      if (source === frame.current?.contentWindow && Number.isFinite(data))
+        frame.current.style.height = `${data + 2}px`;
     }
     addEventListener("message", resize);
     return () => removeEventListener("message", resize);

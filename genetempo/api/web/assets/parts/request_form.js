@@ -24,11 +24,14 @@ export async function firstInputs(ports, query, earlier) {
   if (earlier) return { datasets, inputs: earlier.inputs };
   const fitting = (port) => datasets.filter((dataset) => port.kinds.includes(dataset.kind));
   const takers = ports.filter((port) => port.kinds.includes(sent?.kind));
-  const taker = takers.find((port) => port.name === sent.name) ?? takers.find((port) => port.name === sent.kind) ?? takers[0];
+  const taker =
+    takers.find((port) => port.name === sent.name) ?? takers.find((port) => port.name === sent.kind) ?? takers[0];
   const inputs = taker ? { [taker.name]: taker.many ? [sent.id] : sent.id } : {};
   for (const port of ports.filter((port) => port !== taker && !port.optional && !port.many)) {
     const unused = fitting(port).filter(({ id }) => !Object.values(inputs).includes(id));
-    inputs[port.name] = (unused.find(({ id }) => id === kin[port.name]) ?? unused.find(({ kind, job_id }) => kind === port.name && !job_id))?.id;
+    inputs[port.name] = (
+      unused.find(({ id }) => id === kin[port.name]) ?? unused.find(({ kind, job_id }) => kind === port.name && !job_id)
+    )?.id;
   }
   return { datasets, inputs };
 }
@@ -65,7 +68,10 @@ function Forecast({ body, told }) {
   useEffect(() => {
     let current = true;
     const describe = ({ seconds, reason }) => reason ?? (seconds < 1 ? "" : `About ${duration(seconds)} on one core.`);
-    const ask = () => post(v1`estimates`, body).then(describe, (error) => error.message).then((text) => current && setText(text));
+    const ask = () =>
+      post(v1`estimates`, body)
+        .then(describe, (error) => error.message)
+        .then((text) => current && setText(text));
     const timer = setTimeout(ask, TYPING_MILLISECONDS);
     return () => ((current = false), clearTimeout(timer));
   }, [JSON.stringify(body)]);

@@ -18,7 +18,7 @@ function asText(value, schema) {
   return String(value ?? "");
 }
 
-/** What is no number is passed on as text, for the service to refuse in its own words. So is a seed too long for one. */
+/** What is no number goes as text, for the service to refuse in its own words. So does a seed too long for one. */
 function asNumber(text) {
   const value = Number(text);
   return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : text;
@@ -28,8 +28,16 @@ function asValue(text, schema, name) {
   if (schema.enum) return schema.enum.find((choice) => String(choice) === text);
   if (schema.type === "boolean") return text === "true";
   if (isNumeric(schema)) return asNumber(text);
-  if (isListOfText(schema)) return text.split("\n").map((line) => line.trim()).filter(Boolean);
-  if (schema.type === "array") return text.split(/[\s,]+/).filter(Boolean).map(asNumber);
+  if (isListOfText(schema))
+    return text
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean);
+  if (schema.type === "array")
+    return text
+      .split(/[\s,]+/)
+      .filter(Boolean)
+      .map(asNumber);
   if (schema.type !== "object") return text;
   try {
     return JSON.parse(text);
@@ -39,7 +47,9 @@ function asValue(text, schema, name) {
 }
 
 export const textsOf = (schema, values) =>
-  Object.fromEntries(Object.entries(values).map(([name, value]) => [name, asText(value, plain(schema.properties[name], schema))]));
+  Object.fromEntries(
+    Object.entries(values).map(([name, value]) => [name, asText(value, plain(schema.properties[name], schema))]),
+  );
 
 export function valuesOf(schema, texts) {
   const fields = Object.entries(texts).map(([name, text]) => [name, text, plain(schema.properties[name], schema)]);
@@ -61,7 +71,8 @@ function Control({ schema, usual, ...shared }) {
   const choices = schema.enum?.map(String) ?? (schema.type === "boolean" ? ["true", "false"] : null);
   const shown = (choice) => ({ true: "yes", false: "no", " ": "space" })[choice] ?? choice;
   if (choices) {
-    const blank = usual === "default" ? usual : usual ? `${shown(usual)} (default)` : shared.required ? "Choose…" : "automatic";
+    const blank =
+      usual === "default" ? usual : usual ? `${shown(usual)} (default)` : shared.required ? "Choose…" : "automatic";
     const others = choices.filter((choice) => choice !== usual || choice === shared.value);
     return html`<select ...${shared}>
       <option value="">${blank}</option>

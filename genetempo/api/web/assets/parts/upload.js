@@ -19,7 +19,8 @@ const SUGGESTIONS = [
   [/samples\b|sheet|design|metadata|coldata|sdrf/, "samples"],
   [/^modules\./, "modules"],
 ];
-const suggestion = (file) => SUGGESTIONS.find(([pattern]) => pattern.test(file.name.toLowerCase()))?.[1] ?? "expression";
+const suggestion = (file) =>
+  SUGGESTIONS.find(([pattern]) => pattern.test(file.name.toLowerCase()))?.[1] ?? "expression";
 
 function DropZone({ add }) {
   const [over, setOver] = useState(false);
@@ -86,13 +87,17 @@ export function Upload() {
   </li>`;
 
   return html`<${DropZone} add=${add} />
-    ${staged.length > 0 &&
-    html`<form class="card stack" onSubmit=${send}>
+    ${
+      staged.length > 0 &&
+      html`<form class="card stack" onSubmit=${send}>
       <ul class="rows">${staged.map(row)}</ul>
-      ${staged.filter(({ role }) => role === "expression").length > 1 &&
-      html`<label><input type="checkbox" checked=${joined} onInput=${() => setJoined(!joined)} /> Each expression file is one sample of one matrix</label>`}
+      ${
+        staged.filter(({ role }) => role === "expression").length > 1 &&
+        html`<label><input type="checkbox" checked=${joined} onInput=${() => setJoined(!joined)} /> Each expression file is one sample of one matrix</label>`
+      }
       <${Fault} error=${error} />
       <${Fold} title="Reading options"><${ReadingOptions} texts=${texts} setTexts=${setTexts} /><//>
       <div><button class="primary" aria-busy=${busy}>${busy ? "Reading…" : "Read the files"}</button></div>
-    </form>`}`;
+    </form>`
+    }`;
 }

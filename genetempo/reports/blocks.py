@@ -7,10 +7,10 @@ from typing import Any, ClassVar, TypeVar
 import polars as pl
 
 from genetempo.core.kinds import Kind, items_of
+from genetempo.reports.wording import words
 
 Spec = dict[str, Any]
 K = TypeVar("K", bound=Kind)
-_ACRONYMS = ("fdr", "tom")
 _HALF_LINE = 60  # characters
 
 
@@ -39,8 +39,10 @@ class Graph:
     nodes: pl.DataFrame
     """`node` and `group`."""
     edges: pl.DataFrame
-    """`source`, `target`, `weight`, `directed`, `sign` and `doubtful`, the strongest first."""
+    """`source`, `target`, `weight`, `directed`, `sign`, `doubtful` and `part`, the strongest first."""
     groups: list[str]
+    parts: str | None
+    """What the edges are divided into, such as modules."""
 
 
 @dataclass
@@ -74,7 +76,7 @@ class Menu:
 
     @property
     def wide(self) -> bool:
-        return self.figures[0].wide
+        return self.figures[0].wide or len(self.figures) > 1
 
 
 Block = Figure | Graph | Listing | Menu
@@ -101,7 +103,7 @@ class Context:
 
     @property
     def title(self) -> str:
-        return self.name.upper() if self.name in _ACRONYMS else self.name.replace("_", " ").capitalize()
+        return words(self.name)
 
     def others(self, kind: type[K]) -> list[K]:
         """The job's outputs, then its inputs, of this kind."""

@@ -94,7 +94,9 @@ def test_every_view_keeps_names_as_text_and_fits_a_phone(opened):
 def test_figures_download_fit_for_print_and_tables_can_be_searched(opened):
     expression, modules = partition(300, 3, n_times=6)
     expression, modules = replace(expression, time_unit="h"), replace(modules, time_unit="h")
-    outputs = {"modules": modules, "network": random_network(30, 20)}
+    network = random_network(30, 20)
+    network = replace(network, edges=network.edges.with_columns(module=pl.Series(["A"] * 17 + ["B"] * 3)))
+    outputs = {"modules": modules, "network": network}
     with opened(report_html([section(outputs, {"expression": expression})])) as page:
         wait_until_drawn(page)
         assert {"Time (h)", "Expression (z-score)"} <= svg_texts(saved(page, "Download SVG: Module profiles"))
@@ -103,6 +105,10 @@ def test_figures_download_fit_for_print_and_tables_can_be_searched(opened):
             picture = saved(page, f"Download PNG: {title}")
             assert picture.startswith(b"\x89PNG")
             assert struct.unpack(">I", picture[16:20])[0] > 1700
+
+        page.get_by_label("Which module").select_option("module B")
+        drawn = {text for text in svg_texts(saved(page, "Download SVG: The network")) if text.startswith("g0")}
+        assert drawn == {*network.edges["source"][17:], *network.edges["target"][17:]}
 
         page.get_by_label("Module", exact=True).select_option(index=2)
         expect(page.get_by_role("img", name="Members")).to_contain_text("g00299")

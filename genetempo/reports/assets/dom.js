@@ -17,6 +17,8 @@ const shape = (tag, attributes = {}, ...children) =>
 const smallButton = (text, label, onclick) =>
   element("button", { type: "button", class: "small", "aria-label": label, onclick }, text);
 
+const byText = new Intl.Collator("en", { numeric: true }).compare;
+
 function formatValue(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "number") return value ?? "";

@@ -38,14 +38,14 @@ const GRAPH_STYLE = [
   { selector: "node.found", style: { label: "data(node)" } },
 ];
 
-/** How many edges to offer, and how many to show at first: the significant ones, as far as they stay legible. */
+/** How many edges to offer, and how many to show at first: the significant ones, or 50, as far as is legible. */
 function edgeCounts(edges, narrow) {
   const trusted = edges.filter((edge) => !edge.doubtful).length || edges.length;
-  const steps = [25, 50, 75, 100, 150, 200, 300, 600, trusted].map((count) => Math.min(count, edges.length));
+  const steps = [25, 50, 75, 100, 150, 200, 300, 600, trusted].map((count) => Math.min(count, edges.length, 600));
   const counts = [...new Set(steps)].sort((a, b) => a - b);
   function isLegible(count) {
     const nodes = new Set(edges.slice(0, count).flatMap((edge) => [edge.source, edge.target])).size;
-    return count <= Math.min(trusted, 3 * nodes) && nodes <= (narrow ? 45 : 110);
+    return count <= Math.min(Math.max(trusted, 50), 3 * nodes) && nodes <= (narrow ? 45 : 110);
   }
   return [counts, counts.findLast(isLegible) ?? counts[0]];
 }
@@ -58,11 +58,11 @@ async function drawGraph(host, block) {
   }
   const canvas = element("div", { class: "canvas", role: "img", "aria-label": block.title });
   const legend = element("div", { class: "key" });
-  let key;
+  let edges, key;
 
   function show(count) {
     const aspect = (canvas.clientWidth / canvas.clientHeight) ** 0.7;
-    const { nodes, links } = arrange(allNodes, allEdges.slice(0, count), block.groups, aspect);
+    const { nodes, links } = arrange(allNodes, edges.slice(0, count), block.groups, aspect);
     cy.elements().remove();
     cy.add(nodes.map(({ x, y, ...data }) => ({ group: "nodes", data, position: { x, y } })));
     cy.add(links.map((data) => ({ group: "edges", data })));
@@ -92,14 +92,27 @@ async function drawGraph(host, block) {
     pickOut(text ? cy.nodes().filter((node) => node.data("node").toLowerCase().includes(text)) : null);
   }
 
-  const [counts, first] = edgeCounts(allEdges, isNarrow(host.clientWidth));
-  const options = counts.map((count) => element("option", { value: count }, `${count} edges`));
-  const select = element("select", { "aria-label": "Edges shown", onchange: () => show(+select.value) }, options);
-  select.value = first;
+  function choosePart(part) {
+    edges = allEdges.filter((edge) => part === undefined || edge.part === part);
+    const [counts, first] = edgeCounts(edges, isNarrow(host.clientWidth));
+    countMenu.replaceChildren(...counts.map((count) => element("option", { value: count }, `${count} edges`)));
+    show((countMenu.value = first));
+  }
+
+  const parts = [...new Set(allEdges.map((edge) => edge.part))].filter((part) => part !== null).sort(byText);
+  const partMenu = element(
+    "select",
+    { "aria-label": `Which ${block.parts}`, onchange: () => choosePart(parts[partMenu.selectedIndex - 1]) },
+    [`Every ${block.parts}`, ...parts.map((part) => `${block.parts} ${part}`)].map((text) =>
+      element("option", {}, text),
+    ),
+  );
+  const countMenu = element("select", { "aria-label": "Edges shown", onchange: () => show(+countMenu.value) });
   const controls = element(
     "div",
     { class: "bar controls" },
-    select,
+    parts.length > 1 ? partMenu : [],
+    countMenu,
     element("input", { type: "search", placeholder: "Find a node", "aria-label": "Find a node", oninput: find }),
     smallButton("+", "Zoom in", () => zoom(cy.zoom() * 1.4)),
     smallButton("−", "Zoom out", () => zoom(cy.zoom() / 1.4)),
@@ -122,5 +135,5 @@ async function drawGraph(host, block) {
   cy.on("tap", ({ target }) => pickOut(target.isNode?.() ? target : null));
   cy.on("mouseover", "node, edge", ({ target, originalEvent }) => showTip(originalEvent, describe(target)));
   cy.on("mouseout", "node, edge", () => showTip());
-  show(first);
+  choosePart();
 }

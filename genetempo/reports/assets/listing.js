@@ -1,7 +1,6 @@
 // A table that can be searched, sorted and paged.
 
 const PAGE_ROWS = 10;
-const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 async function drawListing(host, block) {
   const frame = await loadColumns(block.rows);

@@ -4,7 +4,7 @@ async function drawMenu(host, block) {
   const id = `menu-${block.id}`;
   const options = block.choices.map((text) => element("option", {}, text));
   const select = element("select", { id, onchange: () => show(select.selectedIndex) }, options);
-  const places = block.figures.map(() => element("div"));
+  const places = block.figures.map((figure) => element("div", { class: figure.wide ? "block wide" : "block" }));
 
   function show(choice) {
     block.chosen = select.selectedIndex = (choice + options.length) % options.length;
@@ -15,6 +15,6 @@ async function drawMenu(host, block) {
   const previous = smallButton("‹", `Previous: ${block.title}`, () => show(select.selectedIndex - 1));
   const next = smallButton("›", `Next: ${block.title}`, () => show(select.selectedIndex + 1));
   const bar = element("div", { class: "bar" }, element("label", { for: id }, block.title), select, previous, next);
-  host.replaceChildren(element("div", { class: "menu" }, bar, places));
+  host.replaceChildren(element("div", { class: "menu" }, bar, element("div", { class: "blocks" }, places)));
   await show(block.chosen ?? 0);
 }

@@ -11,6 +11,7 @@ from genetempo.core.kinds import Chart, Table
 from genetempo.core.kinds.table import CHART_COLUMNS
 from genetempo.reports.blocks import Block, Figure, Menu, Spec
 from genetempo.reports.views import marks
+from genetempo.reports.wording import words
 
 _MOST_POINTS, _MOST_BARS, _MOST_CHOICES, _MOST_CELLS_ACROSS = 4000, 20, 200, 50
 _DOT_COLUMNS, _DOTS_PER_COLUMN, _DOT_ROWS = 12, 3, 24
@@ -19,7 +20,18 @@ _BYTES_PER_POINT = 120  # leaves most of the budget to the table itself
 
 def chart_blocks(table: Table, budget: int) -> list[Block]:
     most = int(np.clip(budget // _BYTES_PER_POINT, 400, _MOST_POINTS))
-    return [block for chart in table.charts if (block := _block(table.frame, chart, most))]
+    blocks: list[Block] = []
+    for block in filter(None, (_block(table.frame, chart, most) for chart in table.charts)):
+        if (
+            isinstance(block, Menu)
+            and blocks
+            and isinstance(last := blocks[-1], Menu)
+            and last.choices == block.choices
+        ):
+            last.figures += block.figures  # one menu serves both
+        else:
+            blocks.append(block)
+    return blocks
 
 
 def _block(frame: pl.DataFrame, chart: Chart, most: int) -> Block | None:
@@ -40,7 +52,7 @@ def _block(frame: pl.DataFrame, chart: Chart, most: int) -> Block | None:
     rows = pl.concat(kept for kept, _ in cut)
     spec, wide = marks.spec_for(chart, rows)
     figure = Figure(chart["title"], " ".join(filter(None, remarks)), spec, rows, _tips(chart, rows), wide)
-    return figure if choices is None else Menu(marks.words(chart["per"]), choices.fill_null("").to_list(), [figure])
+    return figure if choices is None else Menu(words(chart["per"]), choices.fill_null("").to_list(), [figure])
 
 
 def _columns(frame: pl.DataFrame, chart: Chart) -> pl.DataFrame:
@@ -51,7 +63,7 @@ def _columns(frame: pl.DataFrame, chart: Chart) -> pl.DataFrame:
     parts = [pl.DataFrame(shared | {"y": frame[name]}) for name in names]
     if len(parts) > 1:
         others = ["color"] if "color" in chart else []
-        labels = [pl.concat_str(*others, pl.lit(marks.words(name)), separator=": ") for name in names]
+        labels = [pl.concat_str(*others, pl.lit(words(name)), separator=": ") for name in names]
         parts = [part.with_columns(color=label) for part, label in zip(parts, labels, strict=True)]
     rows = pl.concat(parts, how="vertical_relaxed").with_columns(pl.selectors.float().fill_nan(None))
     if chart["mark"] == "dots" and "label" in chart:

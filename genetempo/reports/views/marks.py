@@ -14,6 +14,7 @@ from genetempo.reports.views.encoding import (
     category_colour,
     number,
 )
+from genetempo.reports.wording import words
 
 _FEW_VALUES, _LABELLED, _SHAPES = 10, 10, 6
 _MARKED = {"filter": {"field": "marked", "equal": True}}
@@ -29,10 +30,6 @@ def spec_for(chart: Chart, rows: pl.DataFrame) -> tuple[Spec, bool]:
             spec["layer"].append({"data": {"values": [{}]}, "mark": mark, "encoding": {axis: {"datum": value}}})
     many_names = not rows["x"].dtype.is_numeric() and rows["x"].n_unique() > 2 * _FEW_VALUES
     return spec, chart["mark"] == "dots" or many_names
-
-
-def words(column: str) -> str:
-    return column[:1].upper() + column[1:].replace("_", " ")
 
 
 def title_of(chart: Chart, part: str) -> str:

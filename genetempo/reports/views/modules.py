@@ -12,7 +12,7 @@ from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.gene_names import with_names
 from genetempo.reports.views.module_courses import course_blocks
 from genetempo.reports.views.sizes import module_sizes, size_figures
-from genetempo.reports.views.wording import how_many_significant
+from genetempo.reports.wording import how_many_significant
 
 _LEADERS = 5
 

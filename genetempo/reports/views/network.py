@@ -10,9 +10,10 @@ from genetempo.reports.payload import MOST_ROWS
 from genetempo.reports.views.charts import chart_blocks
 from genetempo.reports.views.gene_names import labels_of, with_names
 from genetempo.reports.views.sizes import size_figures
-from genetempo.reports.views.wording import how_many_significant
+from genetempo.reports.wording import how_many_significant
 
 _GRAPH_EDGES, _ALWAYS_WHOLE, _GROUPS, _HUBS = 600, 25, 7, 15
+_BYTES_PER_EDGE = 100  # leaves most of the budget to the tables
 _ABOUT_THE_WHOLE = ("total_edges", "recipe")
 
 
@@ -29,7 +30,7 @@ def network_view(network: Network, context: Context) -> View:
         finding += f" {how_many_significant(int(passes.sum()), len(edges), 'edge')}"
     order, nodes = _strongest(edges, passes), with_names(network.nodes, "node", context.others(Expression))
     labels = labels_of(nodes["node"], context.others(Expression))
-    blocks: list[Block] = [_graph(network, labels, order[:_GRAPH_EDGES], passes)]
+    blocks: list[Block] = [_graph(network, labels, order, passes, context.budget)]
     if passes.any():
         targets, sources = (np.bincount(end[passes], minlength=len(nodes)) for end in network.ends)
         noun, directed = "edges" if passes.all() else "significant edges", edges["directed"].all()
@@ -56,7 +57,9 @@ def _hubs(nodes: pl.Series, counts: np.ndarray, noun: str, context: Context) -> 
     return chart_blocks(Table(hubs.head(_HUBS).filter(pl.col("count") > 0), [bars]), context.budget)
 
 
-def _graph(network: Network, labels: pl.Series, rows: np.ndarray, passes: np.ndarray) -> Graph:
+def _graph(network: Network, labels: pl.Series, order: np.ndarray, passes: np.ndarray, budget: int) -> Graph:
+    parts = next((name for name in ("module", "cluster") if name in network.edges.columns), None)
+    rows = order[: max(_GRAPH_EDGES, budget // _BYTES_PER_EDGE if parts else 0)]
     sign: pl.Expr = pl.when((pl.col("weight") < 0).any()).then(pl.col("weight"))
     if network.edges.schema.get("sign", pl.Null()).is_numeric():
         sign = pl.col("sign").cast(pl.Float64).fill_nan(None)
@@ -64,6 +67,7 @@ def _graph(network: Network, labels: pl.Series, rows: np.ndarray, passes: np.nda
         "sign": sign.sign().fill_null(0).cast(pl.Int8),
         "doubtful": pl.Series(~passes[rows]),
     }
+    looks["part"] = (pl.col(parts) if parts else pl.lit(None)).cast(pl.String)
     source, target = (labels[end] for end in network.ends[:, rows])
     edges = network.edges[rows].select("weight", "directed", source=source, target=target, **looks)
     group = _group(network, passes if passes.any() else rows)
@@ -71,7 +75,7 @@ def _graph(network: Network, labels: pl.Series, rows: np.ndarray, passes: np.nda
     commonest = nodes.drop_nulls("group").group_by("group").len().sort("len", "group", descending=[True, False])
     caption = "Larger nodes have more of the edges drawn. Wider lines are stronger. Click a node for its neighbours."
     title = "The network" if len(network.edges) <= _ALWAYS_WHOLE else "The strongest part of the network"
-    return Graph(title, caption, nodes, edges, sorted(commonest["group"].head(_GROUPS)))
+    return Graph(title, caption, nodes, edges, sorted(commonest["group"].head(_GROUPS)), parts)
 
 
 def _group(network: Network, counted: np.ndarray) -> pl.Expr:

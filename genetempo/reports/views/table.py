@@ -7,7 +7,7 @@ from genetempo.core.errors import count
 from genetempo.core.kinds import Table
 from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.charts import chart_blocks
-from genetempo.reports.views.wording import how_many_significant
+from genetempo.reports.wording import how_many_significant
 
 _LEADERS, _SHORT, _LONGEST_LEADER = 5, 10, 80
 

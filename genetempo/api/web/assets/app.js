@@ -45,12 +45,19 @@ function Header({ tab, me, signOut }) {
     ${
       me &&
       html`<nav aria-label="Main">
-        ${Object.entries(TABS).map(([name, text]) => html`<a href=${link(name)} aria-current=${name === tab ? "page" : null}>${text}</a>`)}
-        <a href="docs">API</a>
-      </nav>
-      <form role="search" onSubmit=${search}>
-        <input type="search" name="q" required maxlength="255" placeholder="Find a gene or term" aria-label="Find a gene or term" />
-      </form>`
+          ${Object.entries(TABS).map(([name, text]) => html`<a href=${link(name)} aria-current=${name === tab ? "page" : null}>${text}</a>`)}
+          <a href="docs">API</a>
+        </nav>
+        <form role="search" onSubmit=${search}>
+          <input
+            type="search"
+            name="q"
+            required
+            maxlength="255"
+            placeholder="Find a gene or term"
+            aria-label="Find a gene or term"
+          />
+        </form>`
     }
     ${me?.key_id && html`<button class="small" onClick=${signOut}>Sign out of ${me.project}${me.read_only && " (read-only)"}</button>`}
   </header>`;

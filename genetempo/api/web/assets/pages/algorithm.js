@@ -33,9 +33,10 @@ function JobForm({ algorithm, earlier, ...shared }) {
       ${
         names.length > 0 &&
         html`<section class="card stack">
-        <h2>Parameters</h2>
-        ${fields(first)} ${rest.length > 0 && html`<${Fold} title="${rest.length} more parameters" open=${restChanged}>${fields(rest)}<//>`}
-      </section>`
+          <h2>Parameters</h2>
+          ${fields(first)}
+          ${rest.length > 0 && html`<${Fold} title="${rest.length} more parameters" open=${restChanged}>${fields(rest)}<//>`}
+        </section>`
       }
     <//>`;
 }

@@ -12,14 +12,10 @@ export function Catalogue({ query }) {
 
   function page([algorithms, presets, dataset]) {
     const takes = ({ inputs }) => !dataset || inputs.some((port) => port.kinds.includes(dataset.kind));
-    const card = (
-      place,
-      name,
-      title,
-      text,
-    ) => html`<a class="card choice" href=${link(place, name, id && { with: id })}>
-      <strong>${title}</strong><span class="muted">${text}</span>
-    </a>`;
+    const card = (place, name, title, text) =>
+      html`<a class="card choice" href=${link(place, name, id && { with: id })}>
+        <strong>${title}</strong><span class="muted">${text}</span>
+      </a>`;
     const groups = new Map([
       ["Whole studies", presets.filter(takes).map((one) => card("presets", one.name, one.title, one.description))],
     ]);
@@ -32,7 +28,13 @@ export function Catalogue({ query }) {
         <${Title}>Choose an analysis<//>
         ${dataset && html`<p class="lead muted">${filled.length ? "These take" : "None takes"} <a href=${link("data", id)}>${nameOf(dataset)}</a>.</p>`}
       </div>
-      ${filled.map(([title, cards]) => html`<section class="stack"><h2>${title}</h2><div class="choices">${cards}</div></section>`)}
+      ${filled.map(
+        ([title, cards]) =>
+          html`<section class="stack">
+            <h2>${title}</h2>
+            <div class="choices">${cards}</div>
+          </section>`,
+      )}
     `;
   }
   return html`<${Loaded} state=${state}>${page}<//>`;

@@ -33,7 +33,9 @@ function Preview({ id }) {
       .slice(0, PREVIEW_COLUMNS);
     const rows = items.map((item) => names.map((name) => cellText(item[name]).slice(0, 80)));
     return html`<${Table} label="First rows" headers=${names} rows=${rows} />
-      <p class="help">${items.length} of ${number(total)} rows; ${names.length} of ${Object.keys(columns).length} columns.</p>`;
+      <p class="help">
+        ${items.length} of ${number(total)} rows; ${names.length} of ${Object.keys(columns).length} columns.
+      </p>`;
   }
   return html`<${Loaded} state=${useLoaded(() => get(v1`datasets/${id}/rows?limit=6`))}>${table}<//>`;
 }
@@ -47,7 +49,8 @@ export function Dataset({ id, me }) {
         <div class="grow">
           <${Title}>${nameOf(dataset)}<//>
           <p class="muted">
-            ${dataset.job_id && html`From <a href=${link("jobs", dataset.job_id)}>a job</a> · `}${when(dataset.created_at)} · <code>${dataset.id}</code>
+            ${dataset.job_id && html`From <a href=${link("jobs", dataset.job_id)}>a job</a> · `}${when(dataset.created_at)}
+            ${" · "}<code>${dataset.id}</code>
           </p>
         </div>
         <${Download} dataset=${dataset} />
@@ -56,12 +59,23 @@ export function Dataset({ id, me }) {
       </div>
       <section class="card stack">
         <h2>${dataset.job_id ? "What it holds" : "How it was read"}</h2>
-        <dl class="facts">${facts(dataset).map(([name, value]) => html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>
+        <dl class="facts">
+          ${facts(dataset).map(
+            ([name, value]) =>
+              html`<div>
+                <dt>${name}</dt>
+                <dd>${value}</dd>
+              </div>`,
+          )}
+        </dl>
         <${Notes} notes=${dataset.notes} />
         ${uploaded && html`<${Fold} title="Not right? Read it again with other options"><${Reread} dataset=${dataset} /><//>`}
       </section>
       ${dataset.kind === "expression" && html`<${Samples} dataset=${dataset} editable=${editable} />`}
-      <section class="stack preview"><h2>First rows</h2><${Preview} id=${id} /></section>
+      <section class="stack preview">
+        <h2>First rows</h2>
+        <${Preview} id=${id} />
+      </section>
     `;
   }
   return html`<${Loaded} state=${useLoaded(() => get(v1`datasets/${id}`))}>${page}<//>`;

@@ -17,19 +17,25 @@ async function runExample() {
   go("jobs", (await post(v1`jobs`, { algorithm: "ectdisa", inputs })).id);
 }
 
-const Example = ({ first }) => html`<section class="card bar example ${first ? "first" : ""}">
-  <div class="grow">
-    <h3>${first ? "New here? Try the example" : "The example"}</h3>
-    <p class="muted">Find temporal modules in the yeast cell cycle (Spellman et al. 1998), guided by the Gene Ontology.</p>
-  </div>
-  <${Action} class=${first && "primary"} work=${runExample}>Run the example<//>
-</section>`;
+const Example = ({ first }) =>
+  html`<section class="card bar example ${first ? "first" : ""}">
+    <div class="grow">
+      <h3>${first ? "New here? Try the example" : "The example"}</h3>
+      <p class="muted">
+        Find temporal modules in the yeast cell cycle (Spellman et al. 1998), guided by the Gene Ontology.
+      </p>
+    </div>
+    <${Action} class=${first && "primary"} work=${runExample}>Run the example<//>
+  </section>`;
 
 export function Home({ me }) {
   const references = useLoaded(() => get(v1`references`)).value?.items ?? [];
   const section = (title, datasets) =>
     datasets.length > 0 &&
-    html`<section class="stack"><h2>${title}</h2><${DatasetTable} label=${title} datasets=${datasets} /></section>`;
+    html`<section class="stack">
+      <h2>${title}</h2>
+      <${DatasetTable} label=${title} datasets=${datasets} />
+    </section>`;
   return html`
     <div>
       <${Title}>From a time course to modules, networks and regulators<//>
@@ -38,10 +44,7 @@ export function Home({ me }) {
     ${!me.read_only && html`<${Upload} />`}
     <${Paged} path=${v1`datasets?uploaded=true&limit=20`}>
       ${(datasets) =>
-        html`${!me.read_only && html`<${Example} first=${!datasets.length} />`} ${section(
-          "Your files",
-          datasets,
-        )}`}
+        html`${!me.read_only && html`<${Example} first=${!datasets.length} />`} ${section("Your files", datasets)}`}
     <//>
     ${section("Reference data", references)}
   `;

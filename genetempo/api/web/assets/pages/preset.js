@@ -18,14 +18,23 @@ function StudyForm({ preset, catalogue, ...shared }) {
     params: Object.fromEntries(Object.entries(texts).map(([step, own]) => [step, valuesOf(schemaOf(step), own)])),
     for_each: forEach.trim() ? forEach.trim().split(/\s*,\s*/) : undefined,
   });
-  const step = ([
-    name,
-    { params },
-  ]) => html`<${Fold} title=${html`${name} <span class="muted">${algorithmOf(name).summary}</span>`}>
-    <${Fields} schema=${schemaOf(name)} usual=${params} texts=${texts[name] ?? {}} setTexts=${(own) => setTexts({ ...texts, [name]: own })} />
-  <//>`;
+  const step = ([name, { params }]) =>
+    html`<${Fold} title=${html`${name} <span class="muted">${algorithmOf(name).summary}</span>`}>
+      <${Fields}
+        schema=${schemaOf(name)}
+        usual=${params}
+        texts=${texts[name] ?? {}}
+        setTexts=${(own) => setTexts({ ...texts, [name]: own })}
+      />
+    <//>`;
   const repeat = (ties) =>
-    html`<input ...${ties} type="text" placeholder=${String(repeats)} value=${forEach} onInput=${({ target }) => setForEach(target.value)} />`;
+    html`<input
+      ...${ties}
+      type="text"
+      placeholder=${String(repeats)}
+      value=${forEach}
+      onInput=${({ target }) => setForEach(target.value)}
+    />`;
   return html`<${Introduction} title=${preset.title} text=${preset.description} />
     <${RequestForm} place="pipelines" ports=${preset.inputs} makeBody=${makeBody} ...${shared}>
       <section class="card stack">

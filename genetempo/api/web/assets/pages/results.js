@@ -14,20 +14,25 @@ export function Results() {
     ]);
     return (
       rows.length > 0 &&
-      html`<section class="stack"><h2>${title}</h2><${Table} label=${title} headers=${["Analysis", "State", "Started", "Id"]} rows=${rows} /></section>`
+      html`<section class="stack">
+        <h2>${title}</h2>
+        <${Table} label=${title} headers=${["Analysis", "State", "Started", "Id"]} rows=${rows} />
+      </section>`
     );
   }
   const nothing = html`<p class="muted">Nothing has run yet. <a href=${link("analyse")}>Choose an analysis</a>.</p>`;
   return html`
     <${Title}>Results<//>
     <${Paged} path=${v1`pipelines?limit=10`}>${(items) => section("pipelines", "Studies", items)}<//>
-    <${Paged} path=${v1`jobs?limit=100`}>${(items) =>
-      items.length
-        ? section(
-            "jobs",
-            "Jobs",
-            items.filter((job) => !job.pipeline_id),
-          )
-        : nothing}<//>
+    <${Paged} path=${v1`jobs?limit=100`}
+      >${(items) =>
+        items.length
+          ? section(
+              "jobs",
+              "Jobs",
+              items.filter((job) => !job.pipeline_id),
+            )
+          : nothing}<//
+    >
   `;
 }

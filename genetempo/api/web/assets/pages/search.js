@@ -13,7 +13,8 @@ const BY_TERM = { Term: (match) => match.name ?? match.term, "Adjusted p": (matc
 
 function Matches({ title, path, columns, none }) {
   const source = ({ job_id, algorithm, dataset_id }) =>
-    html`<a href=${job_id ? link("jobs", job_id) : link("data", dataset_id)}>${algorithm ?? "An upload"}</a> <code class="muted">…${(job_id ?? dataset_id).slice(-5)}</code>`;
+    html`<a href=${job_id ? link("jobs", job_id) : link("data", dataset_id)}>${algorithm ?? "An upload"}</a>
+      <code class="muted"> …${(job_id ?? dataset_id).slice(-5)}</code>`;
   const all = {
     Analysis: source,
     Module: (match) => match.module + (match.summary?.significant === false ? " (not significant)" : ""),
@@ -22,7 +23,11 @@ function Matches({ title, path, columns, none }) {
     ...columns,
   };
   const table = (matches) =>
-    html`<${Table} label=${title} headers=${Object.keys(all)} rows=${matches.map((match) => Object.values(all).map((cell) => cell(match)))} />`;
+    html`<${Table}
+      label=${title}
+      headers=${Object.keys(all)}
+      rows=${matches.map((match) => Object.values(all).map((cell) => cell(match)))}
+    />`;
   return html`<section class="stack">
     <h2>${title}</h2>
     <${Paged} path=${path}>${(matches) => (matches.length ? table(matches) : html`<p class="muted">${none}</p>`)}<//>
@@ -35,8 +40,18 @@ export function Search({ query }) {
     <${Title}>Search: ${text}<//>
     ${
       text &&
-      html`<${Matches} title="Modules that hold this gene" path=${v1`search?gene=${text}&limit=25`} columns=${BY_GENE} none="None. Use the id that the data has." />
-      <${Matches} title="Modules enriched for this term" path=${v1`search?term=${text}&limit=25`} columns=${BY_TERM} none="None." />`
+      html`<${Matches}
+          title="Modules that hold this gene"
+          path=${v1`search?gene=${text}&limit=25`}
+          columns=${BY_GENE}
+          none="None. Use the id that the data has."
+        />
+        <${Matches}
+          title="Modules enriched for this term"
+          path=${v1`search?term=${text}&limit=25`}
+          columns=${BY_TERM}
+          none="None."
+        />`
     }
   `;
 }

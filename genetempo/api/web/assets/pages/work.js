@@ -24,7 +24,9 @@ function Progress({ work, path, me }) {
   return html`<section class="card stack">
     <progress aria-label="Progress" ...${work.progress ? { value: work.progress } : {}} />
     <div class="bar">
-      <span class="grow muted">${work.state === "queued" ? "Waiting for a worker…" : stage} You can leave this page.</span>
+      <span class="grow muted"
+        >${work.state === "queued" ? "Waiting for a worker…" : stage} You can leave this page.</span
+      >
       ${!me.read_only && html`<${Action} work=${() => post(`${path}/cancel`)}>Cancel<//>`}
     </div>
   </section>`;
@@ -38,12 +40,18 @@ function Outputs({ job }) {
     // Any table fits any port for tables, but only one of the same name is likely to have the right columns.
     const takes = (port, { kind, name }) => port.kinds.includes(kind) && (kind !== "table" || port.name === name);
     const isTaken = (dataset) => catalogue.some(({ inputs }) => inputs.some((port) => takes(port, dataset)));
-    const row = (dataset) => html`<li class="bar">
-      <span class="grow"><a href=${link("data", dataset.id)}>${dataset.name}</a> <span class="muted size">${shapeOf(dataset)}</span></span>
-      ${isTaken(dataset) && html`<a class="button" aria-label="Send ${dataset.name} on" href=${link("analyse", null, { with: dataset.id })}>Send on</a>`}
-      <${Download} dataset=${dataset} />
-    </li>`;
-    return html`<ul class="rows outputs" aria-label="Outputs">${datasets.map(row)}</ul>`;
+    const row = (dataset) =>
+      html`<li class="bar">
+        <span class="grow"
+          ><a href=${link("data", dataset.id)}>${dataset.name}</a>
+          <span class="muted size">${shapeOf(dataset)}</span></span
+        >
+        ${isTaken(dataset) && html`<a class="button" aria-label="Send ${dataset.name} on" href=${link("analyse", null, { with: dataset.id })}>Send on</a>`}
+        <${Download} dataset=${dataset} />
+      </li>`;
+    return html`<ul class="rows outputs" aria-label="Outputs">
+      ${datasets.map(row)}
+    </ul>`;
   }
   return html`<${Loaded} state=${state}>${list}<//>`;
 }
@@ -83,14 +91,19 @@ export function Work({ place, id, me }) {
         <div class="grow">
           <${Title}>${work.title ?? work.algorithm}<//>
           <p class="muted">
-            <span role="status"><${State} state=${work.state} /></span> ${when(work.created_at)}${!going && ` · ${duration(seconds)}`}
+            <span role="status"><${State} state=${work.state} /></span>
+            ${when(work.created_at)}${!going && ` · ${duration(seconds)}`}
             ${work.pipeline_id && html` · in <a href=${link("pipelines", work.pipeline_id)}>a study</a>`}
           </p>
         </div>
         ${
           reported &&
-          html`<${Action} class="primary" work=${() => download(`${path}/report`, `${work.algorithm ?? "study"}-report.html`)}>Download the report<//>
-          <${Action} work=${() => download(`${path}/crate`)}>RO-Crate<//>`
+          html`<${Action}
+              class="primary"
+              work=${() => download(`${path}/report`, `${work.algorithm ?? "study"}-report.html`)}
+              >Download the report<//
+            >
+            <${Action} work=${() => download(`${path}/crate`)}>RO-Crate<//>`
         }
         ${isJob && !going && html`<a class="button" href=${link("analyse", work.algorithm, { like: id })}>Change and rerun</a>`}
         ${!going && !me.read_only && !work.pipeline_id && html`<${Delete} path=${path} what="this analysis and its outputs" then="jobs" />`}

@@ -27,14 +27,27 @@ export const State = ({ state }) => html`<span class="state ${state}">${words(st
 
 export const Notes = ({ notes }) =>
   notes.length > 0 &&
-  html`<ul class="notes">${notes.map((note) => html`<li class=${note.caution && "caution"}>${note.message}</li>`)}</ul>`;
+  html`<ul class="notes">
+    ${notes.map((note) => html`<li class=${note.caution && "caution"}>${note.message}</li>`)}
+  </ul>`;
 
 /** `rows` are lists of cells, in step with `headers`. */
 export const Table = ({ label, headers, rows }) => html`
   <div class="scroller" tabindex="0" role="group" aria-label=${label}>
     <table>
-      <thead><tr>${headers.map((text) => html`<th scope="col">${text}</th>`)}</tr></thead>
-      <tbody>${rows.map((cells) => html`<tr>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`)}</tbody>
+      <thead>
+        <tr>
+          ${headers.map((text) => html`<th scope="col">${text}</th>`)}
+        </tr>
+      </thead>
+      <tbody>
+        ${rows.map(
+          (cells) =>
+            html`<tr>
+              ${cells.map((cell) => html`<td>${cell}</td>`)}
+            </tr>`,
+        )}
+      </tbody>
     </table>
   </div>
 `;
@@ -58,7 +71,8 @@ export function Paged({ path, children }) {
 /** A button that does its own work, and shows its own refusal. */
 export function Action({ work, children, ...more }) {
   const { run, busy, error } = useAction();
-  return html`<button type="button" aria-busy=${busy} onClick=${run(work)} ...${more}>${children}</button><${Fault} error=${error} />`;
+  return html`<button type="button" aria-busy=${busy} onClick=${run(work)} ...${more}>${children}</button
+    ><${Fault} error=${error} />`;
 }
 
 export function Delete({ path, what, then }) {

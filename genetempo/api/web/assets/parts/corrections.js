@@ -22,7 +22,12 @@ function RereadForm({ dataset, schema }) {
   const kinds = Object.entries(KINDS).map(([value, [name]]) => html`<option value=${value}>${name}</option>`);
   return html`<form class="stack" onSubmit=${send}>
     <div class="fields">
-      <${Field} label="Read it as">${(ties) => html`<select ...${ties} value=${kind} onInput=${({ target }) => setKind(target.value)}>${kinds}</select>`}<//>
+      <${Field} label="Read it as"
+        >${(ties) =>
+          html`<select ...${ties} value=${kind} onInput=${({ target }) => setKind(target.value)}>
+            ${kinds}
+          </select>`}<//
+      >
     </div>
     <${Fields} schema=${schema} texts=${texts} setTexts=${setTexts} />
     <${Fault} error=${error} />
@@ -61,7 +66,12 @@ export function Samples({ dataset, editable }) {
   function cell(sample, place, name) {
     if (!edited || name === "sample") return cellText(sample[name]);
     const change = ({ target }) => setEdited(edited.with(place, { ...sample, [name]: target.value }));
-    return html`<input type="text" aria-label="${name} of ${sample.sample}" value=${sample[name] ?? ""} onInput=${change} />`;
+    return html`<input
+      type="text"
+      aria-label="${name} of ${sample.sample}"
+      value=${sample[name] ?? ""}
+      onInput=${change}
+    />`;
   }
 
   const rows = (edited ?? dataset.samples).map((sample, place) => columns.map((name) => cell(sample, place, name)));

@@ -26,7 +26,11 @@ export function Download({ dataset }) {
     <select aria-label="Format of ${dataset.name}" value=${format} onInput=${({ target }) => setFormat(target.value)}>
       ${formats.map((name) => html`<option>${name}</option>`)}
     </select>
-    <${Action} aria-label="Download ${dataset.name}" work=${() => download(v1`datasets/${dataset.id}/content?format=${format}`)}>Download<//>
+    <${Action}
+      aria-label="Download ${dataset.name}"
+      work=${() => download(v1`datasets/${dataset.id}/content?format=${format}`)}
+      >Download<//
+    >
   </span>`;
 }
 
@@ -64,11 +68,15 @@ export function InputChoice({ port, datasets, value, setValue }) {
       <p class="help">${help}</p>
     </fieldset>`;
   }
-  const select = (
-    ties,
-  ) => html`<select ...${ties} required=${!port.optional} value=${value ?? ""} onInput=${({ target }) => setValue(target.value)}>
-    <option value="">${port.optional ? "None" : "Choose…"}</option>
-    ${fitting.map(({ id, label }) => html`<option value=${id}>${label}</option>`)}
-  </select>`;
+  const select = (ties) =>
+    html`<select
+      ...${ties}
+      required=${!port.optional}
+      value=${value ?? ""}
+      onInput=${({ target }) => setValue(target.value)}
+    >
+      <option value="">${port.optional ? "None" : "Choose…"}</option>
+      ${fitting.map(({ id, label }) => html`<option value=${id}>${label}</option>`)}
+    </select>`;
   return html`<${Field} label=${label} help=${help}>${select}<//>`;
 }

@@ -48,10 +48,22 @@ export function RequestForm({ place, ports, start, makeBody, me, forecast, child
     body = makeBody(chosen(inputs));
   } catch {} // submitting says what is wrong
   const complete = body && ports.every((port) => port.optional || body.inputs[port.name]);
-  const choice = (port) => html`<${InputChoice} port=${port} datasets=${start.datasets} value=${inputs[port.name]}
-    setValue=${(value) => setInputs({ ...inputs, [port.name]: value })} />`;
+  const choice = (port) =>
+    html`<${InputChoice}
+      port=${port}
+      datasets=${start.datasets}
+      value=${inputs[port.name]}
+      setValue=${(value) => setInputs({ ...inputs, [port.name]: value })}
+    />`;
   return html`<form class="stack roomy" onSubmit=${send}>
-    ${ports.length > 0 && html`<section class="card stack"><h2>Data</h2>${ports.map(choice)}</section>`} ${children}
+    ${
+      ports.length > 0 &&
+      html`<section class="card stack">
+        <h2>Data</h2>
+        ${ports.map(choice)}
+      </section>`
+    }
+    ${children}
     <${Fault} error=${error} />
     <div class="bar">
       <button class="primary" disabled=${me.read_only} aria-busy=${busy}>Run</button>
@@ -81,7 +93,10 @@ function Forecast({ body, told }) {
 export function Introduction({ title, text }) {
   const [lead, ...paragraphs] = text.replaceAll("`", "").split("\n\n");
   return html`<div class="stack">
-    <div><${Title}>${title}<//><p class="lead muted">${lead}</p></div>
+    <div>
+      <${Title}>${title}<//>
+      <p class="lead muted">${lead}</p>
+    </div>
     ${paragraphs.length > 0 && html`<${Fold} title="How it works">${paragraphs.map((text) => html`<p>${text}</p>`)}<//>`}
   </div>`;
 }

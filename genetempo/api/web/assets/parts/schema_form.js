@@ -94,7 +94,9 @@ export function Fields({ schema, names = Object.keys(schema.properties), usual =
       value: texts[name] ?? "",
       onInput: (event) => setTexts({ ...texts, [name]: event.target.value }),
     };
-    return html`<${Field} key=${name} label=${name} help=${own.description}>${(ties) => html`<${Control} ...${control} ...${ties} />`}<//>`;
+    return html`<${Field} key=${name} label=${name} help=${own.description}
+      >${(ties) => html`<${Control} ...${control} ...${ties} />`}<//
+    >`;
   };
   return html`<div class="fields">${names.map(field)}</div>`;
 }

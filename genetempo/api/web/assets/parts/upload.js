@@ -27,10 +27,17 @@ function DropZone({ add }) {
   const hover = (state) => (event) => (event.preventDefault(), setOver(state));
   const drop = (event) => (hover(false)(event), add([...event.dataTransfer.files]));
   const choose = ({ target }) => (add([...target.files]), (target.value = ""));
-  return html`<label class="drop ${over ? "over" : ""}" onDragOver=${hover(true)} onDragLeave=${hover(false)} onDrop=${drop}>
+  return html`<label
+    class="drop ${over ? "over" : ""}"
+    onDragOver=${hover(true)}
+    onDragLeave=${hover(false)}
+    onDrop=${drop}
+  >
     <input type="file" multiple onChange=${choose} />
     <strong>Drop files here, or <span class="as-link">choose them</span></strong>
-    <span class="muted">A count or expression matrix with its sample sheet, gene sets, a network. Text, Excel and h5ad all work.</span>
+    <span class="muted"
+      >A count or expression matrix with its sample sheet, gene sets, a network. Text, Excel and h5ad all work.</span
+    >
   </label>`;
 }
 
@@ -50,7 +57,9 @@ function batches(staged, joined) {
 }
 
 function ReadingOptions(props) {
-  return html`<${Loaded} state=${useLoaded(readingOptions)}>${(schema) => html`<${Fields} schema=${schema} ...${props} />`}<//>`;
+  return html`<${Loaded} state=${useLoaded(readingOptions)}
+    >${(schema) => html`<${Fields} schema=${schema} ...${props} />`}<//
+  >`;
 }
 
 export function Upload() {
@@ -72,32 +81,42 @@ export function Upload() {
     go("data", made.id);
   });
 
-  const row = (entry) => html`<li class="bar">
-    <span class="grow">${entry.file.name}</span>
-    <select
-      aria-label="What ${entry.file.name} holds"
-      value=${entry.role}
-      onInput=${({ target }) => setStaged(staged.map((other) => (other === entry ? { ...entry, role: target.value } : other)))}
-    >
-      ${Object.entries(ROLES).map(([role, text]) => html`<option value=${role}>${text}</option>`)}
-    </select>
-    <button type="button" class="small" aria-label="Remove ${entry.file.name}" onClick=${() => setStaged(staged.filter((other) => other !== entry))}>
-      Remove
-    </button>
-  </li>`;
+  const row = (entry) =>
+    html`<li class="bar">
+      <span class="grow">${entry.file.name}</span>
+      <select
+        aria-label="What ${entry.file.name} holds"
+        value=${entry.role}
+        onInput=${({ target }) => setStaged(staged.map((other) => (other === entry ? { ...entry, role: target.value } : other)))}
+      >
+        ${Object.entries(ROLES).map(([role, text]) => html`<option value=${role}>${text}</option>`)}
+      </select>
+      <button
+        type="button"
+        class="small"
+        aria-label="Remove ${entry.file.name}"
+        onClick=${() => setStaged(staged.filter((other) => other !== entry))}
+      >
+        Remove
+      </button>
+    </li>`;
 
-  return html`<${DropZone} add=${add} />
-    ${
+  return html`<${DropZone} add=${add} /> ${
       staged.length > 0 &&
       html`<form class="card stack" onSubmit=${send}>
-      <ul class="rows">${staged.map(row)}</ul>
-      ${
-        staged.filter(({ role }) => role === "expression").length > 1 &&
-        html`<label><input type="checkbox" checked=${joined} onInput=${() => setJoined(!joined)} /> Each expression file is one sample of one matrix</label>`
-      }
-      <${Fault} error=${error} />
-      <${Fold} title="Reading options"><${ReadingOptions} texts=${texts} setTexts=${setTexts} /><//>
-      <div><button class="primary" aria-busy=${busy}>${busy ? "Reading…" : "Read the files"}</button></div>
-    </form>`
+        <ul class="rows">
+          ${staged.map(row)}
+        </ul>
+        ${
+          staged.filter(({ role }) => role === "expression").length > 1 &&
+          html`<label
+            ><input type="checkbox" checked=${joined} onInput=${() => setJoined(!joined)} /> Each expression file is one
+            sample of one matrix</label
+          >`
+        }
+        <${Fault} error=${error} />
+        <${Fold} title="Reading options"><${ReadingOptions} texts=${texts} setTexts=${setTexts} /><//>
+        <div><button class="primary" aria-busy=${busy}>${busy ? "Reading…" : "Read the files"}</button></div>
+      </form>`
     }`;
 }

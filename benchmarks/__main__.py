@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 ONE_THREAD = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "GENETEMPO_THREADS", "POLARS_MAX_THREADS")
-AS_USERS_GET_IT = ("reading", "files", "interfaces")
+AS_USERS_GET_IT = ("files", "interfaces")
 
 scripts = sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py") if '"__main__"' in path.read_text())
 commands = [] if sys.argv[1:] else [[name] for name in scripts]

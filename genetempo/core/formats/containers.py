@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic_core import from_json
 
 from genetempo.core.errors import InputError, examples
 from genetempo.core.formats.delimited import TextGrid
@@ -42,7 +43,7 @@ def load_json(file: File) -> Any:
         content = text.stream.read()
     file.limits.check("max_cells", content.count(","))
     with parsing("JSON"):
-        return json.loads(content)
+        return from_json(content, cache_strings="keys")
 
 
 def _json_table(content: Any) -> pl.DataFrame:

@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError
-from genetempo.core.formats.grid import COMMENT_MARKS, MOST_COMMENTS, Grid, Row, to_block, without_blank_rows
+from genetempo.core.formats.grid import COMMENT_MARKS, MOST_COMMENTS, Grid, Row, to_block, trimmed, without_blank_rows
 from genetempo.core.formats.numbers import is_missing
-from genetempo.core.formats.source import File, Text
+from genetempo.core.formats.source import File, Text, occurrences
 
 FORMULA = r"'*[=+\-@\t\r]"
 """How a cell starts that a spreadsheet would run. CSV writers put an apostrophe before it."""
@@ -56,9 +56,9 @@ class TextGrid(Grid):
             deque(islice(text, max(after - 1, 0)), maxlen=0)
             if after:
                 next(self.split(text, after))  # a quoted cell may carry this row over several lines
-            for first, block in _text_blocks(text, width):
+            for lines, block in _text_blocks(text, width):
                 self.limits.check("max_cells", (text.line - after) * width)
-                pending.append(pool.submit(parser.parse, block, range(first, text.line + 1)))
+                pending.append(pool.submit(parser.parse, block, lines))
                 if len(pending) > _BLOCKS_AT_ONCE:
                     yield pending.popleft().result()
             while pending:
@@ -80,9 +80,8 @@ class TextGrid(Grid):
             number += spanned
 
     def _unquote(self, line: str, further: Iterator[str], number: int) -> tuple[list[str], int]:
-        trimmed = line.strip() if self.separator == " " else line
-        trimmed = re.sub(r'" +$', '"', trimmed)
-        reader = csv.reader(chain([trimmed], further), delimiter=self.separator, skipinitialspace=True, strict=True)
+        first = re.sub(r'" +$', '"', line.strip() if self.separator == " " else line)
+        reader = csv.reader(chain([first], further), delimiter=self.separator, skipinitialspace=True, strict=True)
         try:
             return next(reader), reader.line_num
         except csv.Error:
@@ -92,16 +91,21 @@ class TextGrid(Grid):
             raise InputError("unclosed_quote", message, lines=[number]) from None
 
 
-def _text_blocks(text: Text, width: int) -> Iterator[tuple[int, bytes]]:
-    """Blocks of whole rows, each with its first line. Polars pays for each column, so wider tables get more."""
+def _text_blocks(text: Text, width: int) -> Iterator[tuple[range, bytes]]:
+    """Blocks of whole rows, each with its lines. Polars pays for each column, so wider tables get more."""
     size = min(max(width * 30_000, 1 << 20), 32 << 20)
     while (first := text.line + 1) and (block := text.block(size)):
-        quotes, rest = block.count(b'"') if b'"' in block else 0, ""
+        quotes, rest = occurrences(block, '"') if b'"' in block else 0, ""
         for _ in range(_LINES_OF_A_CELL):
             if (quotes + rest.count('"')) % 2 == 0:
                 break
             rest += next(text, "")
-        yield first, block + rest.encode()
+        block += rest.encode()
+        last = block.rfind(b"\n", 0, -1) + 1
+        if last and block.startswith((b"#", b"!"), last) and b'"' not in block[last:]:
+            yield range(first, text.line), block[:last]  # a closing remark would make the whole block irregular
+            first, block = text.line, block[last:]
+        yield range(first, text.line + 1), block
 
 
 class _BlockParser:
@@ -122,15 +126,17 @@ class _BlockParser:
         if frame is None or len(frame) != len(lines) or self._has_short_row(block, frame):
             return to_block(self.grid.split(io.StringIO(block.decode()), lines.start), self.width)
         if any(mark in block for mark in (b" ", b"'", b'"', b"\t") if mark != self.separator) or not block.isascii():
-            cells = pl.col(pl.String).str.strip_chars()
-            cells = cells.str.replace(_NEUTRALISED.pattern, "$1") if self.separator == b"," else cells
-            frame = frame.with_columns(cells.replace("", None))
+            frame = frame.with_columns(trimmed(pl.col(pl.String)))
+            if self.separator == b"," and b"'" in block:
+                frame = frame.with_columns(pl.col(pl.String).str.replace(_NEUTRALISED.pattern, "$1"))
         return without_blank_rows(frame.insert_column(0, pl.Series("line", np.arange(lines.start, lines.stop))))
 
     def _may_be_regular(self, block: bytes) -> bool:
         if self.width == 1 or (self.separator == b" " and b"  " in block):
             return False
-        return b'"' not in block or not (block.count(b'"') % 2 or self.separator + b' "' in block)
+        return b'"' not in block or not (
+            occurrences(block, '"') % 2 or (b" " in block and self.separator + b' "' in block)
+        )
 
     def _regular(self, block: bytes) -> pl.DataFrame | None:
         for attempt in range(self.first_attempt, len(self.attempts)):
@@ -152,7 +158,7 @@ class _BlockParser:
         """Polars pads one without a word, so look at each row that ends in a missing value."""
         if not (last := frame[str(self.width - 1)]).has_nulls():
             return False
-        separators = np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self.separator))
+        separators = occurrences(block, self.grid.separator)
         if separators == len(frame) * (self.width - 1) and not any(mark in block for mark in (b'"', b"#", b"!", b"`")):
             return False
         suspects = pl.read_lines(block).to_series().filter(last.is_null())

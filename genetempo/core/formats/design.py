@@ -32,8 +32,10 @@ def describe_samples(
 ) -> SampleSheet:
     """`columns` describe the samples in any words. What they do not say is looked for in `labels`."""
     rest = {column.name: column for column in columns}
-    split = sample_names.split_times(labels, options)
-    times, unit = _times(rest, split, lines, options)
+    time_column = _time_column(rest, options)
+    split = None if time_column or options.time_map else sample_names.days_and_hours(labels)
+    split = split or sample_names.split_times(labels, options)
+    times, unit = _times(rest, time_column, split, lines, options)
     found = {"time": pl.Series(times or [None] * len(names), dtype=pl.Float64)}
     if untimed := [name for name, time in zip(names, found["time"], strict=True) if time is None]:
         message = f"No time is known for {count(len(untimed), 'sample')}: {examples(untimed, 3)}."
@@ -61,10 +63,10 @@ def _splits(column: pl.Series, *others: pl.Series) -> bool:
 
 
 def _times(
-    columns: Columns, split: sample_names.Labels | None, lines: Sequence[int], options: ReadOptions
+    columns: Columns, name: str | None, split: sample_names.Labels | None, lines: Sequence[int], options: ReadOptions
 ) -> tuple[list[float | None], str | None]:
-    """From a column of times, which is taken out of `columns`; else from the names; else from any labels."""
-    if (name := _time_column(columns, options)) is not None:
+    """From the column `name`, which is taken out of `columns`; else from the names; else from any labels."""
+    if name is not None:
         labels = columns.pop(name)
         if units := next((other for other in columns if is_called(other, "(unit )?(time )?units?")), None):
             known = columns[units].map_elements(unit_called, pl.String)

@@ -1,4 +1,4 @@
-"""Gene ids that a spreadsheet has spoilt, and tables that rename ids."""
+"""Gene ids: what they look like, those that a spreadsheet has spoilt, and tables that rename them."""
 
 import polars as pl
 
@@ -31,6 +31,15 @@ def dates_to_drop(ids: pl.Series, lines: pl.Series | None, action: str) -> pl.Se
             raise InputError("gene_ids_are_dates", message, lines=where)
         note("gene_ids_are_dates", f"{found} They were {'dropped' if action == 'drop' else 'kept'}.", lines=where)
     return dates & (action == "drop")
+
+
+def share_like(cells: pl.Series, ids: pl.Series) -> float:
+    """The share of `cells` that are written as some of `ids` are: in capitals, in lower case, as numbers, and so on."""
+
+    def styles(texts: pl.Series) -> pl.Series:
+        return texts.str.replace_all(r"[\d._-]", "").str.replace_all("[A-Z]+", "A").str.replace_all("[a-z]+", "a")
+
+    return styles(cells).is_in(styles(ids.unique()).implode()).sum() / max(len(cells), 1)
 
 
 def read_id_map(grid: Grid) -> pl.DataFrame:

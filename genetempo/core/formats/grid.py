@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, count
@@ -17,7 +18,7 @@ HEAD_ROWS = 100
 MOST_COLUMNS = 250_000
 MOST_COMMENTS = 5000
 COMMENT_MARKS = ("#", "!", "```")
-_BLOCK_CELLS = 500_000
+BLOCK_CELLS = 500_000
 
 
 class Row(NamedTuple):
@@ -74,7 +75,7 @@ class Grid(ABC):
             head.append(row)
             plain += not row.is_comment
             cells += len(row.cells)
-            if plain >= HEAD_ROWS or (plain >= 10 and cells > _BLOCK_CELLS) or cells > 10 * _BLOCK_CELLS:
+            if plain >= HEAD_ROWS or (plain >= 10 and cells > BLOCK_CELLS) or cells > 10 * BLOCK_CELLS:
                 break
         if not head:
             raise InputError("no_values", "The file is empty. Export it again.")
@@ -86,7 +87,7 @@ class Grid(ABC):
         The `numeric` columns may come as floats instead, where that is faster.
         """
         rows = (row for row in self.rows() if row.line > after)
-        while block := list(islice(rows, max(1, _BLOCK_CELLS // width))):
+        while block := list(islice(rows, max(1, BLOCK_CELLS // width))):
             yield to_block(block, width)
 
 
@@ -112,7 +113,7 @@ def to_block(rows: Iterable[Row], width: int) -> pl.DataFrame:
 
 @dataclass
 class ListGrid(Grid):
-    """Rows that are in memory already, such as a worksheet's."""
+    """Rows that are in memory already, such as those of a table that was turned."""
 
     content: Sequence[Row] = ()
 
@@ -144,23 +145,30 @@ class FrameGrid(Grid):
     def blocks(self, after: int, width: int, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
         if not after:
             yield to_block(self.head[:1], width)
-        yield from self._slices(max(1, 10 * _BLOCK_CELLS // width), max(after, 1), numeric)
+        yield from self._slices(max(1, 10 * BLOCK_CELLS // width), max(after, 1), numeric)
 
     def _slices(self, height: int, after: int, numeric: Collection[int]) -> Iterator[pl.DataFrame]:
+        columns = [
+            (pl.nth(at).cast(pl.Float64) if at in numeric and dtype.is_numeric() else _as_text(pl.nth(at), dtype))
+            for at, dtype in enumerate(self.frame.dtypes)
+        ]
+        named = {str(at): column for at, column in enumerate(columns)}
         for first in range(after - 1, self.frame.height, height):
-            columns = [
-                (column.cast(pl.Float64) if at in numeric and column.dtype.is_numeric() else _as_text(column))
-                for at, column in enumerate(self.frame.slice(first, height))
-            ]
-            block = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
-            yield without_blank_rows(block.with_row_index("line", first + 2).cast({"line": pl.Int64}))
+            block = self.frame.slice(first, height).select(**named)
+            yield without_blank_rows(block.insert_column(0, pl.Series("line", np.arange(len(block)) + first + 2)))
 
 
-def _as_text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_float():
+def _as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype.is_float():
         # pandas stores whole numbers as floats once one is missing; an id must not gain ".0".
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return column.cast(pl.String).str.strip_chars().replace("", None)
+        return trimmed(column.cast(pl.String).str.replace(r"\.0$|^NaN$", ""))
+    return trimmed(column.cast(pl.String))
+
+
+def trimmed(cells: pl.Expr) -> pl.Expr:
+    """Without spaces around them, and null if nothing else is there."""
+    cells = cells.str.strip_chars()
+    return pl.when(cells != "").then(cells)
 
 
 def without_blank_rows(block: pl.DataFrame) -> pl.DataFrame:

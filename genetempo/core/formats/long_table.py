@@ -55,34 +55,33 @@ def _pivot(table: Table, rows: pl.DataFrame, ids: int, key: int | None, design: 
         rows = rows.filter(~unnamed)
     if rows.is_empty():
         raise InputError("no_values", "There is no row below the header. Add one for each gene and sample.")
-    # A pair that comes again makes another row of that gene, to be refused or merged as in any matrix.
-    rows = rows.with_columns(again=pl.int_range(pl.len()).over(gene, *sample))
-    genes = rows.unique([gene, "again"], keep="first", maintain_order=True).with_row_index("row")
-    samples = rows.unique(sample, keep="first", maintain_order=True).with_row_index("column")
-    table.grid.limits.check("max_cells", len(genes) * len(samples))
-    cells = rows.join(genes.select(gene, "again", "row"), on=[gene, "again"]).join(
-        samples.select(*sample, "column"), on=sample, nulls_equal=True
-    )
-    values = np.full((len(genes), len(samples)), np.nan)
-    values[cells["row"].to_numpy(), cells["column"].to_numpy()] = cells["value"].to_numpy()
-    if (absent := rows[gene].n_unique() * len(samples) - int((rows["again"] == 0).sum())) > 0:
+    gene_firsts, sample_firsts = _firsts(rows, gene), _firsts(rows, *sample)
+    (gene_rows, row), (sample_rows, column) = _numbered(gene_firsts), _numbered(sample_firsts)
+    table.grid.limits.check("max_cells", len(gene_rows) * len(sample_rows))
+    given = np.zeros((len(gene_rows), len(sample_rows)), bool)
+    given[row, column] = True
+    if absent := given.size - int(given.sum()):
         note("absent_rows_are_missing", f"{count(absent, 'pair')} of gene and sample without a row: read as missing.")
+    if given.size - absent < len(rows):
+        # A pair that comes again makes another row of that gene, to be refused or merged as in any matrix.
+        again = rows.with_columns(again=pl.int_range(pl.len()).over(gene, *sample))
+        gene_rows, row = _numbered(_firsts(again, gene, "again"))
+        table.grid.limits.check("max_cells", len(gene_rows) * len(sample_rows))
+    values = np.full((len(gene_rows), len(sample_rows)), np.nan)
+    values[row, column] = rows["value"].to_numpy()
+    genes, samples = rows[gene_rows], rows[sample_rows]
 
-    rows = rows.with_columns(spelling_key(pl.col(str(at))) for at in design if str(at) not in sample)
-
-    def is_fixed(at: int, by: list[str]) -> bool:
-        return str(at) in by or rows.n_unique([*by, str(at)]) == rows.n_unique(by)
+    def differs(at: int, firsts: np.ndarray) -> pl.Series:
+        return rows[str(at)].ne_missing(rows[str(at)].gather(firsts))
 
     for at in design:
-        if not is_fixed(at, sample):
-            first = pl.col(str(at)).first().over(sample)
-            lines = rows.filter(pl.col(str(at)).ne_missing(first))["line"]
-            message = (
-                f"Line {lines[0]} gives its sample another {table.names[at]!r} than an earlier line. Make them agree."
-            )
-            raise InputError("duplicate_samples", message, lines=lines)
-    of_samples = design + [at for at in others if is_fixed(at, sample)]
-    of_genes = [at for at in others if at not in of_samples and is_fixed(at, [gene])]
+        if differs(at, sample_firsts).any():
+            rows = rows.with_columns(spelling_key(pl.col(str(at))))
+            if len(lines := rows["line"].filter(differs(at, sample_firsts))):
+                message = f"Line {lines[0]} gives its sample another {table.names[at]!r} than an earlier line."
+                raise InputError("duplicate_samples", f"{message} Make them agree.", lines=lines)
+    of_samples = design + [at for at in others if not differs(at, sample_firsts).any()]
+    of_genes = [at for at in others if at not in of_samples and not differs(at, gene_firsts).any()]
     if unused := [table.names[at] for at in others if at not in of_samples + of_genes]:
         note("columns_ignored", f"These columns were not used: {examples(unused)}. See value_column.")
     columns = table.pick(samples, of_samples)
@@ -91,3 +90,14 @@ def _pivot(table: Table, rows: pl.DataFrame, ids: int, key: int | None, design: 
     return Matrix(
         "long", genes[gene], values, sheet, genes["line"], table.pick(genes, of_genes), () if key is None else None
     )
+
+
+def _firsts(rows: pl.DataFrame, *columns: str) -> np.ndarray:
+    """For each row, the first that has the same in these columns."""
+    return rows.with_row_index().select(pl.col("index").first().over(columns)).to_series().to_numpy()
+
+
+def _numbered(firsts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each group, and the group of each row."""
+    is_first = firsts == np.arange(len(firsts))
+    return np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[firsts]

@@ -148,6 +148,11 @@ def _sample_rows(table: Table, ids: int) -> list[Row]:
     return list(takewhile(describes_samples, table.sample))
 
 
+def is_design(label: str) -> bool:
+    """Whether a row or column of this name describes samples."""
+    return is_called(label, DESIGN) and not _is_symbol(label)
+
+
 def _is_symbol(cell: str) -> bool:
     """Hpx, DPT and T are genes, though they spell a unit or a column's name."""
     return len(cell) <= 3 and not cell.islower() and cell.lower() not in ("day", "hpi", "dpi", "rep")

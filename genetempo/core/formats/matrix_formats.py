@@ -10,6 +10,7 @@ import polars as pl
 
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.formats.grid import HEAD_ROWS, Grid, Row
+from genetempo.core.formats.header_levels import read_under_levels
 from genetempo.core.formats.long_table import VALUE, read_long
 from genetempo.core.formats.matrix import (
     GENE_ID,
@@ -28,10 +29,10 @@ from genetempo.core.journal import note
 _MEASURES = {"counts": r"(?:(?:read|raw|expected)[ ._]?)?counts?", "tpm": "tpm", "fpkm": "[fr]pkm", "cpm": "cpm"}
 
 
-def read_table_of_expression(grid: Grid, sheet: Sheet | None) -> Matrix:
-    if matrix := _geo(grid) or _gct(grid):
+def read_table_of_expression(table: Table, sheet: Sheet | None) -> Matrix:
+    grid = table.grid
+    if matrix := _geo(grid) or _gct(grid) or read_under_levels(grid):
         return matrix
-    table = find_matrix(grid)
     for describe in _KNOWN_BY_HEADER:
         if matrix := describe(table):
             return matrix

@@ -12,6 +12,7 @@ from genetempo.core.journal import note
 
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "none", "nd", "-", "--", ".", "?"})
 _SPREADSHEET_ERROR = r"^#(div/0!|value!|num!|ref!|name\?|null!)$"
+_DECIMAL_COMMA = "The comma was read as the decimal mark."
 _NUMBER = re.compile(r"[-+−]?(\d+([.,'\s]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
 
 
@@ -44,10 +45,10 @@ class Numerals:
 
     def parse(self, columns: Sequence[pl.Series], lines: pl.Series, names: Sequence[str]) -> np.ndarray:
         """A row per line and a column per series. NaN is missing; text is refused."""
-        if columns and not any(column.dtype == pl.String for column in columns):
+        texts = [at for at, column in enumerate(columns) if isinstance(column.dtype, pl.String)]
+        if columns and not texts:
             return pl.DataFrame(columns).to_numpy()
         values = np.empty((len(columns), len(lines)))
-        texts = [at for at, column in enumerate(columns) if column.dtype == pl.String]
         for at in set(range(len(columns))) - set(texts):
             values[at] = columns[at].to_numpy()
         if texts:
@@ -56,11 +57,8 @@ class Numerals:
         return values.T
 
     def _parse(self, cells: "_Cells") -> np.ndarray:
-        if self.are_plain:
-            plain = cells.text.cast(pl.Float64, strict=False)
-            odd = cells.text.filter(plain.is_null()).drop_nulls().unique()
-            if odd.str.to_lowercase().is_in(MISSING).all():
-                return plain.to_numpy()
+        if (numbers := self._at_once(cells.text)) is not None:
+            return numbers.to_numpy()
         text = cells.text.str.normalize("NFKC").str.strip_chars().str.to_lowercase().str.replace("−", "-")
         if (errors := text.str.contains(_SPREADSHEET_ERROR)).any():
             message = "Spreadsheet errors such as #DIV/0! were read as missing values."
@@ -73,7 +71,7 @@ class Numerals:
             note("thousands_marks", "Marks between thousands were ignored.")
             text = text.str.replace_all(group, "").zip_with(grouped.fill_null(False), text)
         if self.decimal == ",":
-            note("decimal_comma", "The comma was read as the decimal mark.")
+            note("decimal_comma", _DECIMAL_COMMA)
             text = text.str.replace_many({",": ".", ".": "?"})
         numbers = text.cast(pl.Float64, strict=False)
         if (wrong := numbers.is_null() & text.is_not_null()).any():
@@ -81,6 +79,22 @@ class Numerals:
             message = f"{cells.first(wrong)} is not a number{others}. Correct it, or write NA for a missing value."
             raise InputError("not_a_number", message, lines=cells.lines_of(wrong))
         return numbers.to_numpy()
+
+    def _at_once(self, text: pl.Series) -> pl.Series | None:
+        """None unless all are bare numbers, with one decimal mark that is beyond doubt, or missing."""
+        shows_comma = self.decimal != "." and text.head(1000).str.contains(r"^-?\d+,(\d\d?|\d{4,})$").any()
+        if self.are_plain and not shows_comma:
+            numbers = text.cast(pl.Float64, strict=False)
+        elif text.str.contains(".", literal=True).any():
+            return None
+        else:
+            numbers = (text.str.replace(",", ".", literal=True) if shows_comma else text).cast(pl.Float64, strict=False)
+        if not text.filter(numbers.is_null()).drop_nulls().unique().str.to_lowercase().is_in(MISSING).all():
+            return None
+        if shows_comma:
+            self.decimal = ","
+            note("decimal_comma", _DECIMAL_COMMA)
+        return numbers
 
     def _decimal_mark(self, text: pl.Series, cells: "_Cells") -> str | None:
         """The mark that the cells prove or the separator suggests. 1,234 alone proves nothing."""

@@ -34,6 +34,9 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False, c
     duplicates: Literal["refuse", "sum", "mean", "median", "max", "first", "union"] | None = Field(
         None, description="How rows with one id are merged. `union` is for gene sets. By default they are refused."
     )
+    genes_from: int | None = Field(
+        None, ge=1, le=3, description="With a set on each line, the cell of its first gene: 3 in a GMT file."
+    )
     date_ids: Literal["refuse", "drop", "keep"] | None = Field(
         None, description="What to do with gene ids that a spreadsheet turned into dates."
     )

@@ -36,11 +36,10 @@ class SampleFile:
     scale: Scale | None = None
 
 
-def recognise(grid: Grid) -> SampleFile | None:
-    """None if the grid is not one sample's counts."""
-    if grid.container != "table":
+def recognise(table: Table) -> SampleFile | None:
+    """None if the table is not one sample's counts."""
+    if table.grid.container != "table":
         return None
-    table = find_matrix(grid)
     first, *others = table.names
     if table.names[first] == "N_unmapped" and len(others) == 3:
         return SampleFile("star_gene_counts", table.without_header(), others, "counts")
@@ -48,7 +47,7 @@ def recognise(grid: Grid) -> SampleFile | None:
         return SampleFile("htseq_counts", table.without_header(), others)
     for format, (known_by, values, scale) in _QUANTIFIERS.items():
         if table.columns(known_by) and table.columns("tpm"):
-            if wanted := grid.options.value_column:
+            if wanted := table.grid.options.value_column:
                 at = table.named(wanted)
                 return SampleFile(format, table, [at], "linear" if at in table.columns("tpm|fpkm") else None)
             return SampleFile(format, table, table.columns(values)[:1], scale)
@@ -63,7 +62,7 @@ def read_samples(grids: Iterable[Grid]) -> Matrix:
     columns: list[np.ndarray] = []
     for grid in grids:
         with about(grid.name):
-            file = recognise(grid) or _two_columns(grid)
+            file = recognise(table := find_matrix(grid)) or _two_columns(table)
             text, values = file.table.read([min(file.table.names)], file.values)
             ids = text.to_series(1)
             if not names:
@@ -80,12 +79,11 @@ def read_samples(grids: Iterable[Grid]) -> Matrix:
     if len(set(names)) < len(names):
         message = f"The files' names must tell the samples apart, but give {examples(names)}. Rename them."
         raise InputError("duplicate_samples", message)
-    values = np.column_stack([column[:, strand] for column in columns])
+    values = np.stack([column[:, strand] for column in columns]).T.copy()
     return Matrix(first.format, genes, values, Sheet(names, pl.DataFrame()), lines, scale=first.scale)
 
 
-def _two_columns(grid: Grid) -> SampleFile:
-    table = find_matrix(grid)
+def _two_columns(table: Table) -> SampleFile:
     if len(table.names) != 2:
         message = "Several files are read together only if each holds one sample. Give a whole matrix alone."
         raise InputError("wrong_format", message)

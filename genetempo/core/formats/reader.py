@@ -181,11 +181,12 @@ def _read(inputs: list[_Input], kinds: list[str], request: _Request) -> tuple[st
     if kind == "table":
         return item.grid.container, Table(read_plain_table(item.grid))
     format, pairs = sets.read_pairs(item.grid, request.read_id_map())
-    if kind == "modules":
-        return format, Modules.from_pairs(pairs)
-    if pairs.is_empty() and format != "module_table":
+    if kind == "gene_sets" and pairs.is_empty() and format not in ("module_table", "term_gene_table"):
         raise InputError("no_values", "There are no genes in this file. Export it again.")
-    return format, request.propagated(GeneSets.from_pairs(pairs))
+    data = (Modules if kind == "modules" else GeneSets).from_pairs(pairs)
+    if repeats := len(pairs) - len(data.members):
+        note("repeated_members_merged", f"{count(repeats, 'repeat')} of a gene within its set: counted once.")
+    return format, data if kind == "modules" else request.propagated(data)
 
 
 def _choose_kind(inputs: list[_Input], kinds: list[str]) -> str:
@@ -227,10 +228,10 @@ def _expression(inputs: list[_Input], request: _Request) -> tuple[str, Kind]:
     sheet, first = request.read_sheet(), inputs[0]
     if first.file and first.is_h5ad and len(inputs) == 1:
         matrix = read_h5ad(first.file)
-    elif len(inputs) > 1 or per_sample.recognise(first.grid):
+    elif len(inputs) > 1 or per_sample.recognise(table := find_matrix(first.grid)):
         matrix = per_sample.read_samples(item.grid for item in inputs)
     else:
-        matrix = read_table_of_expression(first.grid, sheet)
+        matrix = read_table_of_expression(table, sheet)
     return matrix.format, to_expression(matrix, sheet, request.read_id_map(), request.options)
 
 

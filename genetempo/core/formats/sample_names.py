@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
+from genetempo.core.errors import InputError, examples
 from genetempo.core.formats.options import ReadOptions
 from genetempo.core.formats.times import COUNTER, NUMBER, UNIT, parse_time
 from genetempo.core.journal import note
@@ -26,6 +27,8 @@ _TIME_PATTERNS = [
         rf"^-?{NUMBER}(?:e[-+]\d\d?)?(?=$|_\w+$)",
     )
 ]
+_DAY = re.compile(rf"{_START}(?:(?:(?i:day)[ _.]?|d)(\d{{1,4}}){_END}|(\d{{1,4}}) ?(?:(?i:days?|dpi)|d)(?![A-Za-z]))")
+_HOUR = re.compile(rf"{_START}(?:({NUMBER}) ?(?:hours?|hrs?|hpi|h)|(?:[zc]t|hour)[ _]?({NUMBER})){_END}", re.IGNORECASE)
 _SPLIT_DECIMAL = re.compile(rf"(^|[._ -])(\d+)([._])(?=(\d+) ?(?:{UNIT}){_END})", re.IGNORECASE)
 _USUAL_FRACTION = re.compile(r"0\d+|50?|[27]5|125|167?|17|33+|6+[67]")
 _REPLICATE = re.compile(
@@ -87,6 +90,27 @@ def split_times(names: Sequence[str], options: ReadOptions) -> Labels | None:
         zeros = [re.search(rf"{_START}t?0{_END}", name, re.IGNORECASE) for name in plain]
         return _labels(plain, [a or b or c for a, b, c in zip(mapped, found, zeros, strict=True)])
     return _labels(names, mapped) if any(mapped) else None
+
+
+def days_and_hours(names: Sequence[str]) -> Labels | None:
+    """`day1_6h` is 30 h. None unless the names differ in both."""
+    days = [match for name in names if (match := _DAY.search(name))]
+    rests = [_DAY.sub("_", name, count=1) for name in names]
+    rests = _restore(rests) if days else rests
+    clocks = [_HOUR.search(rest) for rest in rests]
+    hours = [float(re.sub("[,pP]", ".", match[1] or match[2])) if match else 0 for match in clocks]
+    numbers = [int(match[1] or match[2]) for match in days]
+    if len(days) < len(names) or len(set(numbers)) < 2 or len(set(hours)) < 2:
+        return None
+    if max(hours) >= 24 or len(set(numbers)) <= max(numbers) - min(numbers):
+        raise InputError(
+            "ambiguous_time",
+            f"Names such as {examples(names[-1:])} hold days and hours, and the days may be part of the time or a "
+            "condition, such as age. Give a sample sheet with the columns sample, time and condition.",
+        )
+    note("days_and_hours_added", f"Days and hours were added: {names[-1]!r} is {24 * numbers[-1] + hours[-1]:g} h.")
+    times = [f"{24 * day + hour}h" for day, hour in zip(numbers, hours, strict=True)]
+    return Labels(times, [_HOUR.sub("_", rest, count=1) for rest in rests])
 
 
 def _varying(pattern: re.Pattern[str], names: Sequence[str]) -> list[re.Match[str] | None]:

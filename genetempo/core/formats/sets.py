@@ -1,19 +1,18 @@
-"""Gene sets and modules: GMT, GMX, GAF, gene lists, and tables with a row per member."""
+"""Gene sets and modules: tell the formats apart, and read those that are tables."""
 
 import re
-from collections.abc import Iterable
-from itertools import dropwhile, pairwise
 
 import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, count, examples
+from genetempo.core.formats import set_lists
 from genetempo.core.formats.gene_ids import dates_to_drop, renamed
 from genetempo.core.formats.grid import Grid, Row
 from genetempo.core.formats.matrix import GENE_ID, GENE_NAME
 from genetempo.core.formats.numbers import is_missing, is_number
 from genetempo.core.formats.sample_names import file_stem
-from genetempo.core.formats.table import Table, is_called, note_skipped, without_total
+from genetempo.core.formats.table import Table, is_called, without_total
 from genetempo.core.journal import note
 
 _MODULE = r"(module|cluster|community|profile)s?( (id|label|colou?r|name|number|assignment))?s?|colou?rs?"
@@ -23,7 +22,6 @@ _SCORE = r"score|membership|probability|k me|weight"
 _MEMBER = rf"{GENE_ID}|(?!names?$)({GENE_NAME})|members?|node"
 _TERM_ID = r"(?:GO|HP|MP|KEGG):\d+|R-[A-Z]{3}-\d+|path:[a-z]+\d{5}|(?:hsa|mmu|map|ko)\d{5}"
 _NEGATED = pl.col("qualifier").fill_null("").str.contains(r"(?i)(^|\|)NOT($|[| ])")
-_PAIRS = {"line": pl.Int64, "set": pl.String, "name": pl.String, "gene": pl.String}
 
 
 def find_sets(grid: Grid) -> Table:
@@ -42,13 +40,14 @@ def read_pairs(grid: Grid, id_map: pl.DataFrame | None) -> tuple[str, pl.DataFra
         if len(lines := pairs.filter(_NEGATED)["line"]):
             message = f"{count(len(lines), 'annotation')} qualified by NOT: dropped."
             note("negated_annotations_dropped", message, lines=lines)
-        pairs = pairs.filter(~_NEGATED).drop("qualifier")
+            pairs = pairs.filter(~_NEGATED)
+        pairs = pairs.drop("qualifier")
     if len(lines := pairs.filter(pl.col("set").is_null() | pl.col("gene").is_null())["line"]):
         note("rows_without_id_dropped", f"{count(len(lines), 'row')} without a set or a gene: dropped.", lines=lines)
         if (pairs := pairs.drop_nulls(["set", "gene"])).is_empty():
             raise InputError("no_values", "No row has both a set and a gene. Fill in both columns.", lines=lines)
     several = pl.col("set").str.contains(f"^({_TERM_ID})([,;| ]+({_TERM_ID}))+$")
-    if len(pairs.filter(several)):
+    if len(pairs.select(pl.col("set").unique()).filter(several)):
         note("member_lists_split", "Cells with several terms were split.")
         terms = pl.when(several).then(pl.col("set").str.extract_all(_TERM_ID)).otherwise(pl.concat_list("set"))
         pairs = pairs.with_columns(set=terms).explode("set")
@@ -56,8 +55,6 @@ def read_pairs(grid: Grid, id_map: pl.DataFrame | None) -> tuple[str, pl.DataFra
     pairs = pairs.filter(~dates_to_drop(pairs["gene"], pairs["line"], grid.options.date_ids or "keep"))
     if id_map is not None:
         pairs = pairs.with_columns(gene=renamed(pairs["gene"], id_map))
-    if repeats := len(pairs) - pairs.n_unique(["set", "gene"]):
-        note("repeated_members_merged", f"{count(repeats, 'repeat')} of a gene within its set: counted once.")
     return format, pairs.drop("line")
 
 
@@ -65,14 +62,16 @@ def _detect(grid: Grid) -> tuple[str, pl.DataFrame]:
     rows = [row for row in grid.head if not row.is_comment]
     if grid.head[0].cells[0].startswith("!gaf") or (rows and rows[0].cell(12).startswith("taxon:")):
         return "gaf", _gaf(grid)
-    if grid.suffix == ".gmt" or not rows:
-        return "gmt", _gmt(grid)
+    if grid.suffix == ".gmt" or grid.options.genes_from or not rows:
+        return set_lists.read_lines(grid)
     if grid.suffix == ".gmx":
-        return "gmx", _columns_of_genes(grid, described=True)
+        return "gmx", set_lists.read_columns(grid, described=True)
+    if set_lists.are_clusters(grid):
+        return set_lists.read_lines(grid, genes_from=1)
     table = find_sets(grid)
     first, (group, gene) = min(table.names), _set_and_gene(table)
     if len(table.names) == 1 or (len(rows) == 1 and gene is None and grid.separator != "\t"):
-        return "gene_list", _gene_list(grid)
+        return "gene_list", set_lists.read_list(grid, _MEMBER)
     if group is not None:
         return "module_table" if is_module_table(grid) else "term_gene_table", _members(table, group, gene)
     if gene is not None or not table.names[first]:
@@ -105,12 +104,12 @@ def _detect_unnamed(table: Table, rows: list[Row]) -> tuple[str, pl.DataFrame]:
     is_narrow = all(row.filled <= 2 for row in rows)
     if is_narrow and len(table.names) == 2 and _are_pairs(rows, list(table.names)):
         return _unnamed_pairs(table.without_header())
-    if is_narrow or _are_columns(rows):
+    if is_narrow or set_lists.are_columns(rows):
         second = rows[1].cells if rows[1:] else []
         described = any(is_missing(cell) or " " in cell or is_called(cell, "genes") for cell in second)
-        return "gmx", _columns_of_genes(table.grid, described)
-    note("columns_guessed", "Each line was read as in a GMT file: a set's name, its description, then its genes.")
-    return "gmt", _gmt(table.grid)
+        return "gmx", set_lists.read_columns(table.grid, described)
+    note("columns_guessed", "Each line was read as in a GMT file: a set's name first, and its genes last.")
+    return set_lists.read_lines(table.grid)
 
 
 def _are_pairs(rows: list[Row], columns: list[int]) -> bool:
@@ -122,62 +121,6 @@ def _are_pairs(rows: list[Row], columns: list[int]) -> bool:
     return is_whole and (len(rows) < 3 or any(len(set(column)) < 0.9 * len(column) for column in cells))
 
 
-def _are_columns(rows: list[Row]) -> bool:
-    """Whether the sets run down, as in a GMX file, and not across."""
-    # A gap within a row is where a shorter column has ended. Only a GMT's description may be empty.
-    if any(any(row.cells[row.cells.index("", 2) :]) for row in rows if "" in row.cells[2:]):
-        return True
-    taper = len(rows) > rows[0].filled and all(a.filled >= b.filled for a, b in pairwise(rows))
-    seconds = [row.cell(1) for row in rows[2:] if row.filled > 1]
-    return taper and not any(is_missing(cell) or re.search("[ :]", cell) for cell in seconds)
-
-
-def _gmt(grid: Grid) -> pl.DataFrame:
-    rows = [row for row in grid.rows() if not row.is_comment or (row.filled > 2 and not row.cells[0].startswith("# "))]
-    sets = list(dropwhile(lambda row: not any(row.cells[2:]), rows))
-    if rows and not sets:
-        message = "No line has a name, a description and then genes. Separate them with tabs."
-        raise InputError("no_values", message, lines=[rows[0].line])
-    note_skipped(grid, rows[: len(rows) - len(sets)])
-    pairs = _from_lists(grid, ((row.line, row.cells[0], row.cell(1), row.cells[2:]) for row in sets))
-    bare = pairs["gene"].str.replace(r",\s*-?\d+(\.\d+)?([eE][-+]?\d+)?$", "")
-    if 2 * pairs.filter(pl.col("name") != pl.col("set"))["name"].is_in(bare.implode()).sum() > len(pairs):
-        message = "The second cell of each line was read as a description, though most are genes of other sets."
-        note("descriptions_are_genes", f"{message} If they are members, add a description after each set's name.")
-    if not bare.equals(pairs["gene"]):
-        note("member_weights_ignored", "The weights after the genes, as in 'STAT1,1.0', were ignored.")
-    return pairs.with_columns(gene=bare)
-
-
-def _columns_of_genes(grid: Grid, described: bool) -> pl.DataFrame:
-    table = Table.under(grid, grid.head, next(at for at, row in enumerate(grid.head) if not row.is_remark))
-    rows = [row for row in grid.rows() if row.line > table.after and not row.is_remark]
-    about = rows.pop(0) if described and rows else Row(0, [])
-    if wide := [row.line for row in rows if any(row.cells[max(table.names) + 1 :])]:
-        message = f"Line {wide[0]} has a gene in a column without a name. Name each set in the first line."
-        raise InputError("wrong_number_of_cells", message, lines=wide)
-    sets = ((table.after, name, about.cell(at), [row.cell(at) for row in rows]) for at, name in table.names.items())
-    return _from_lists(grid, sets)
-
-
-def _from_lists(grid: Grid, lists: Iterable[tuple[int, str, str, list[str]]]) -> pl.DataFrame:
-    rows = [
-        (line, id or None, None if is_missing(name) else name, list(filter(None, genes)))
-        for line, id, name, genes in lists
-    ]
-    sets = pl.DataFrame(rows, _PAIRS | {"gene": pl.List(pl.String)}, orient="row")
-    if len(empty := sets.filter(pl.col("gene").list.len() == 0)):
-        note("empty_sets_dropped", f"Sets without genes were dropped: {examples(empty['set'])}.", lines=empty["line"])
-        sets = sets.filter(pl.col("gene").list.len() > 0)
-    if len(repeats := sets.drop_nulls("set").filter(pl.col("set").is_duplicated())):
-        names = examples(repeats["set"].unique(maintain_order=True))
-        if grid.options.duplicates != "union":
-            message = f"These sets appear more than once: {names}. Rename them, or give the option duplicates=union."
-            raise InputError("duplicate_ids", message, lines=repeats["line"])
-        note("duplicate_ids_merged", f"Sets with one id were joined: {names}.", lines=repeats["line"])
-    return sets.explode("gene")
-
-
 def _gaf(grid: Grid) -> pl.DataFrame:
     rows = [row for row in grid.head if not row.is_comment]
     if not rows:
@@ -185,22 +128,6 @@ def _gaf(grid: Grid) -> pl.DataFrame:
     comments = [row.line for row in grid.head if row.line < rows[0].line]
     table = Table(grid, dict.fromkeys(range(max(15, len(rows[0].cells))), ""), max(comments, default=0), rows)
     return table.text(set=4, name=None, gene=2, qualifier=3)
-
-
-def _gene_list(grid: Grid) -> pl.DataFrame:
-    rows = [row for row in grid.rows() if not row.is_comment]
-    first = " ".join(filter(None, rows[0].cells))
-    is_title = " " in first and len(rows) > 1 and all(row.filled == 1 and " " not in max(row.cells) for row in rows[1:])
-    if is_title or is_called(first, f"{_MEMBER}|name|x|regulators?|tfs|gene list"):
-        note(
-            "title_rows_skipped",
-            f"The first line, {examples([first])}, was read as a header.",
-            lines=[rows.pop(0).line],
-        )
-    name = file_stem(grid.name)
-    return pl.DataFrame(
-        [(row.line, name, None, gene) for row in rows for gene in row.cells if gene], _PAIRS, orient="row"
-    )
 
 
 def _members(table: Table, group: int, gene: int | None) -> pl.DataFrame:
@@ -230,7 +157,7 @@ def _members(table: Table, group: int, gene: int | None) -> pl.DataFrame:
             message = f"{count(len(left), 'gene')} labelled {left['set'][0]!r}, which means no module: left out."
             note("unassigned_genes_dropped", message, lines=left["line"])
             pairs = pairs.filter(~unassigned)
-    if pairs["set"].str.contains(f"^({_TERM_ID})$").any():  # R lists a gene that has no term under NA
+    if pairs["set"].unique().str.contains(f"^({_TERM_ID})$").any():  # R lists a gene that has no term under NA
         pairs = pairs.with_columns(pl.col("set").replace("NA", None))
     return pairs
 

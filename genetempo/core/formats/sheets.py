@@ -9,7 +9,7 @@ import polars as pl
 
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.formats.design import CONDITION, REPLICATE, SUBJECT, TIME, describe_samples
-from genetempo.core.formats.grid import Grid
+from genetempo.core.formats.grid import Grid, ListGrid, Row, to_block
 from genetempo.core.formats.numbers import is_number
 from genetempo.core.formats.options import ReadOptions
 from genetempo.core.formats.sample_names import file_stem, is_timed
@@ -20,6 +20,7 @@ from genetempo.core.kinds import SampleSheet
 
 SAMPLE = r"(sample|library|array|run)s?( (id|name|accession))?"
 _OTHER_NAMES = r"|(geo )?accession|gsm|id|names?|file( name)?|column|barcode"
+_ROLES = (TIME, CONDITION, REPLICATE, SUBJECT)
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,7 @@ class Sheet:
 
     def over(self, other: "Sheet") -> "Sheet":
         """With the columns of `other`, for the same samples, that say something which this sheet does not."""
-        said = [
-            role
-            for role in (TIME, CONDITION, REPLICATE, SUBJECT)
-            if any(is_called(n, role) for n in self.columns.columns)
-        ]
+        said = [role for role in _ROLES if any(is_called(name, role) for name in self.columns.columns)]
         new = [
             column
             for column in other.columns
@@ -61,7 +58,7 @@ class Sheet:
 
 
 def read_sheet(grid: Grid) -> Sheet:
-    table = Table.find(grid, SAMPLE + _OTHER_NAMES, TIME, CONDITION, REPLICATE)
+    table = Table.find(_upright(grid), SAMPLE + _OTHER_NAMES, TIME, CONDITION, REPLICATE)
     if (key := table.column(SAMPLE, _OTHER_NAMES)) is None:
         first = min(table.names)
         is_described = is_called(table.names[first], f"{TIME}|{CONDITION}|{REPLICATE}")
@@ -82,6 +79,25 @@ def read_sheet(grid: Grid) -> Sheet:
     return _from_masigpro(_without_repeats(sheet))
 
 
+def _upright(grid: Grid) -> Grid:
+    """Turned, if the first column names more of what a sheet holds than any row does."""
+
+    def roles(cells: Sequence[str]) -> int:
+        names = [cell for cell in cells[:40] if not re.search(r"\d", cell)]
+        return sum(any(is_called(name, role) for name in names) for role in (SAMPLE + _OTHER_NAMES, *_ROLES))
+
+    head = [row for row in grid.head if row.filled > 1 and not row.is_comment][:30]
+    first = min((next(at for at, cell in enumerate(row.cells) if cell) for row in head), default=0)
+    down = roles([row.cell(first) for row in head])
+    if down < 2 or any(roles(row.cells[first:]) >= down for row in head):
+        return grid
+    rows = [row for row in grid.rows() if row.filled > 1 and not row.is_comment]
+    columns = to_block(rows, max(len(row.cells) for row in rows)).drop("line").fill_null("")
+    note("transposed", f"Each column of {grid.name} was read as a sample. Its line numbers count columns.")
+    turned = [Row(at, column.to_list()) for at, column in enumerate(columns, 1) if (column != "").any()]
+    return ListGrid(grid.name, grid.options, grid.limits, grid.container, content=turned)
+
+
 def _with_units(table: Table) -> Table:
     """Below a row that names no sample, and whose unit of time joins its column's name."""
     units, names = table.sample[0], dict(table.names)
@@ -96,7 +112,7 @@ def _without_repeats(sheet: Sheet) -> Sheet:
     repeated = [name for name, times in Counter(sheet.names).items() if times > 1]
     if not repeated:
         return sheet
-    design = [name for name in sheet.columns.columns if is_called(name, f"{TIME}|{CONDITION}|{REPLICATE}|{SUBJECT}")]
+    design = [name for name in sheet.columns.columns if is_called(name, "|".join(_ROLES))]
     lines = [line for line, name in zip(sheet.lines, sheet.names, strict=True) if name in repeated]
     if len(set(zip(sheet.names, *(sheet.columns[name] for name in design), strict=True))) > len(set(sheet.names)):
         message = f"These samples have rows that disagree: {examples(repeated)}. Give each sample one row."

@@ -154,7 +154,7 @@ class Text:
         while size > 0 and (piece := self.stream.read(min(_PIECE, self.limits.max_line_bytes))):
             piece += self._rest_of_line(len(piece) - piece.rfind("\n") - 1)
             pieces.append(_checked(piece if piece.endswith("\n") else piece + "\n").encode())
-            self.line += int(np.count_nonzero(np.frombuffer(pieces[-1], np.uint8) == ord("\n")))
+            self.line += occurrences(pieces[-1], "\n")
             size -= len(piece)
         return b"".join(pieces)
 
@@ -162,6 +162,11 @@ class Text:
         rest = self.stream.readline(self.limits.max_line_bytes + 1)
         self.limits.check("max_line_bytes", begun + len(rest) - rest.endswith("\n"))
         return rest
+
+
+def occurrences(block: bytes, character: str) -> int:
+    """Several times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 def _checked(text: str) -> str:

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import compress
 from statistics import median_high
 
 import numpy as np
@@ -16,16 +17,22 @@ from genetempo.core.formats.numbers import Numerals, is_number
 from genetempo.core.journal import note
 
 TOTAL = r"(?i)^((grand|column) )?(totals?|sum|summe|gesamt):?$"
+_WORD, _HUMP = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def words(name: str) -> str:
     """A column's name without its styling: `Gene.ID`, `gene_id` and `#GeneID` are all `gene id`."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return " ".join(_WORD.findall(_HUMP.sub(" ", name).lower()))
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern.replace(" ", " ?"))
 
 
 def is_called(name: str, pattern: str) -> bool:
     """Whether the words of `name` are `pattern`, in which a space is optional."""
-    return re.fullmatch(pattern.replace(" ", " ?"), words(name)) is not None
+    return _compiled(pattern).fullmatch(words(name)) is not None
 
 
 @dataclass(frozen=True)
@@ -72,12 +79,11 @@ class Table:
         return next(found, None)
 
     def columns(self, pattern: str) -> list[int]:
-        compiled = re.compile(pattern.replace(" ", " ?"))
-        return [at for at, name in self._words.items() if compiled.fullmatch(name)]
+        return list(compress(self.names, map(_compiled(pattern).fullmatch, self._words)))
 
     @cached_property
-    def _words(self) -> dict[int, str]:
-        return {at: words(name) for at, name in self.names.items()}
+    def _words(self) -> list[str]:
+        return list(map(words, self.names.values()))
 
     def named(self, name: str) -> int:
         """The column that an option names."""
@@ -162,8 +168,8 @@ def _header_position(rows: list[Row], known: Sequence[str]) -> int:
     least = max(min(2, typical), 0.5 * typical + 0.25)
 
     def score(row: Row) -> int:
-        names = [cell for cell in row.cells[:40] if cell and not is_number(cell)]
-        return sum(any(is_called(name, pattern) for name in names) for pattern in known)
+        names = [words(cell) for cell in row.cells[:40] if cell and not cell.isdecimal() and not is_number(cell)]
+        return sum(any(map(_compiled(pattern).fullmatch, names)) for pattern in known)
 
     def is_header(at: int) -> bool:
         row, below = rows[at], rows[at + 1 : at + 2]

@@ -29,6 +29,7 @@ _LABEL = re.compile(
     rf"(?:[ _-]*(?P<unit>{UNIT})(?: ?(?P<minutes>\d\d?) ?(?:min|m)?)?)?\.?(?:[ _](?:post|after|p\.?i\b|of\b).*)?",
     re.IGNORECASE,
 )
+_CLOCK = re.compile(r"(-?)(\d{1,4}):([0-5]\d)(?::([0-5]\d))?(?: ?h(?:rs?)?)?")
 
 
 class Time(NamedTuple):
@@ -56,6 +57,23 @@ def parse_time(label: str) -> Time | None:
     return Time(amount, unit)
 
 
+def _elapsed(labels: Sequence[str], unit: str | None) -> dict[str, Time]:
+    """The labels that are `h:mm` or `h:mm:ss`. Times of day are refused, since they start again at midnight."""
+    seconds = {
+        label: int(f"{found[1]}1") * (3600 * int(found[2]) + 60 * int(found[3]) + int(found[4] or 0))
+        for label in labels
+        if (found := _CLOCK.fullmatch(label))
+    }
+    amounts = list(seconds.values())
+    if amounts and unit != "h" and (unit or not (amounts[0] < SECONDS["h"] or max(amounts) >= SECONDS["d"])):
+        raise InputError(
+            "ambiguous_time",
+            f"{examples(list(seconds), 3)} may be {'minutes and seconds' if unit else 'times of day'}. Write times "
+            "such as 90 min" + ("." if unit else ", or give the option time_unit=h if they are hours since the start."),
+        )
+    return {label: Time(amount, "s") for label, amount in seconds.items()}
+
+
 def read_times(
     labels: Sequence[str | None], options: ReadOptions, *, unit: str | None = None, lines: Sequence[int] = ()
 ) -> tuple[list[float | None], str | None]:
@@ -74,6 +92,7 @@ def read_times(
                 times[label] = parse_time(value) if isinstance(value, str) else Time(value, None)
         elif not is_missing(label):
             times[label] = parse_time(label)
+    times |= _elapsed([label for label, time in times.items() if time is None], unit)
     has_unit = bool(unit) or any(time and time.unit for time in times.values())
     unreadable = [
         label

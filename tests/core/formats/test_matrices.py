@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 
 import genetempo
 from genetempo.core.errors import InputError
@@ -142,6 +143,35 @@ def test_annotation_columns_stay_with_their_genes(read):
 def test_a_row_of_groups_tells_repeated_names_apart(read):
     data = read(",mock,,IAV,\ngene,0,2,0,2\nA1,1,2,3,4\nB1,1,2,3,5\n")
     assert data.samples.select("condition", "time").rows() == [("mock", 0), ("mock", 2), ("IAV", 0), ("IAV", 2)]
+
+
+@pytest.mark.parametrize("levels", [["condition", "time", "replicate"], None])
+@pytest.mark.parametrize("index", [[None], ["gene"], ["gene", "symbol"]])
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_pandas_header_levels_describe_the_samples(tmp_path, levels, index, suffix):
+    columns = pd.MultiIndex.from_product([["wt", "ko"], [0, 6], [1, 2]], names=levels)
+    frame = pd.DataFrame(
+        np.arange(24).reshape(3, 8), pd.MultiIndex.from_arrays([["FOS", "JUN", "T"]] * len(index)), columns
+    )
+    frame = frame.rename_axis(index)
+    getattr(frame, "to_csv" if suffix == "csv" else "to_excel")(path := tmp_path / f"a.{suffix}")
+    data = genetempo.read(path)
+    assert data.samples.select("condition", "time", pl.col("replicate").cast(int)).rows() == list(columns)
+    assert (data.genes.to_list(), data.values.tolist()) == (["FOS", "JUN", "T"], frame.to_numpy().tolist())
+
+
+def test_merged_cells_give_their_value_to_each(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "sheet.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("A1:C1", "Study 7")
+        sheet.write_row("A2", ["sample", "strain", "hours"])
+        sheet.write_column("A3", list("abcd"))
+        for cells, value in (("B3:B4", "wt"), ("B5:B6", "ko"), ("C4:C5", 2)):
+            sheet.merge_range(cells, value)
+        sheet.write("C3", 0)
+        sheet.write("C6", 0)
+    samples = genetempo.read(path, "sample_sheet").samples
+    assert samples.select("condition", "time").rows() == [("wt", 0), ("wt", 2), ("ko", 2), ("ko", 0)]
 
 
 def test_blocks_of_different_sorts_keep_their_values_and_lines(read, refusal):

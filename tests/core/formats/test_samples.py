@@ -57,6 +57,10 @@ def test_time_labels(label, time):
         ("M1_0h M2_0h M1_2h", [0, 0, 2], ["M1", "M2", "M1"], None),
         ("a_E2_0h_A a_E2_0h_B a_2h_A", [0, 0, 2], ["a_E2", "a_E2", "a"], ["A", "B", "A"]),
         ("0h_1_S1_L001_R1_001 0h_2_S2_L001_R1_001 2h_1_S3_L002_R1_001", [0, 0, 2], None, ["1", "2", "1"]),
+        ("day0_0h day0_6h day1_0h day1_6h", [0, 6, 24, 30], None, None),
+        ("wt_d1_ZT4_r1 wt_d2_ZT4_r1 ko_d2_ZT16_r2", [28, 52, 64], ["wt", "wt", "ko"], ["1", "1", "2"]),
+        ("0d12h 1d 1d12h", [12, 24, 36], None, None),
+        ("3d_old_0h 3d_old_2h", [0, 2], None, None),
         ("D1 D2 D3", None, None, None),
         ("X1 X2 X3", None, None, None),
         ("2D_a 3D_a 3D_b", None, None, None),
@@ -82,6 +86,10 @@ def test_what_sample_names_say(read, names, times, conditions, replicates):
         "sample,fastq_1,time\na,a1.fq,0h\na,a2.fq,0h\nb,b1.fq,1.5h\nc,c1.fq,9h\n",
         "sample,time,timepoint\na,09:00,0h\nb,10:30,1.5h\n",
         "Source Name\tFactor Value[time]\tUnit[time unit]\na\t0\tminute\nb\t90\tminute\n",
+        "sample,time\na,0:00\nb,1:30\n",
+        "sample,hours\nb,01:30:00\na,00:00:00\n",
+        "sample,b,a\ntime,90 min,0\n",
+        "Study 7\n;a;b\nStrain;wt;wt\nTime (h);0;1,5\n",
         "time batch\na 0h 1\nb 1.5h 1\n",
     ],
 )
@@ -131,6 +139,8 @@ def test_other_columns_are_kept_and_may_be_chosen(read):
         ("sample,time\na,0\nc,1\n", "samples_do_not_match", "data.txt"),
         ("sample,time\na,0\nb,1\nb,2\n", "duplicate_samples", "sheet.csv"),
         ("sample,time\na,2h\nb,7\n", "time_unreadable", "sheet.csv"),
+        ("sample,time\na,22:00\nb,02:00\n", "ambiguous_time", "sheet.csv"),
+        ("sample,minutes\na,0:00\nb,1:30\n", "ambiguous_time", "sheet.csv"),
         ("a,0h\nb,2h\n", "no_header", "sheet.csv"),
     ],
 )
@@ -141,3 +151,10 @@ def test_a_faulty_sheet_is_refused_by_name(refusal, sheet, code, file):
 
 def test_two_columns_of_times_need_a_choice(refusal):
     assert refusal("sample,day,hour\na,1,0\nb,1,6\nc,2,0\n", "sample_sheet").code == "ambiguous_time"
+
+
+def test_days_that_may_be_ages_need_a_sheet(read, refusal):
+    names = ["day7_0h", "day7_2h", "day14_0h", "day14_2h"]
+    assert refusal(matrix(names)).code == "ambiguous_time"
+    data = read(matrix(names), sheet="sample,time\n" + "".join(f"{name},{name[-2:]}\n" for name in names))
+    assert data.samples.select("condition", "time").rows() == [("day7", 0), ("day7", 2), ("day14", 0), ("day14", 2)]

@@ -69,9 +69,25 @@ def test_long_columns_of_genes_are_a_set_each(read, sizes):
     assert read("\n".join(map(",".join, rows)), "gene_sets").to_dict() == sets
 
 
-def test_a_gmt_without_descriptions_is_reported(read):
-    data = read("a\tFOS\tJUN\nb\tJUN\tFOS\n", "gene_sets", "a.gmt")
-    assert [note.code for note in data.notes] == ["descriptions_are_genes"]
+@pytest.mark.parametrize(
+    ("name", "text", "sets"),
+    [
+        ("a.gmt", "a\tFOS\tJUN\nb\tJUN\tFOS\tMYC\nc\tMYC\n", {"a": "FOS JUN", "b": "JUN FOS MYC", "c": "MYC"}),
+        ("a.gmt", "a\tBP\tJUN\nb\tBP\tFOS\n", {"a": "JUN", "b": "FOS"}),
+        ("a.gmt", "a\tFOS\tJUN\tFOS\nb\tMYC\tMYC\n", {"a": "JUN FOS", "b": "MYC"}),
+        ("out.I20", "FOS\tSET\tMX1\tMYC\nTP53\tEGR1\nATF3\n", {"1": "FOS SET MX1 MYC", "2": "TP53 EGR1", "3": "ATF3"}),
+        ("out.I20", "5\t9\t7\n8\t2\n1\t3\n4\t6\n", {"1": "5 9 7", "2": "8 2", "3": "1 3", "4": "4 6"}),
+    ],
+)
+def test_leading_cells_are_members_only_if_they_are_genes(read, name, text, sets):
+    assert read(text, "gene_sets", name).to_dict() == {id: genes.split() for id, genes in sets.items()}
+
+
+@pytest.mark.parametrize("name", ["a.gmt", "a.txt"])
+def test_second_cells_that_may_be_genes_need_a_choice(read, refusal, name):
+    text = "M1\tFOS\tJUN\tMX1\nM2\tMYC\tEGR1\n"
+    assert refusal(text, "modules", name).code == "ambiguous_description"
+    assert [read(text, "modules", name, genes_from=at).sizes.tolist() for at in (1, 2, 3)] == [[4, 3], [3, 2], [2, 1]]
 
 
 def test_a_repeated_set_is_refused_or_joined(read, refusal):

@@ -15,7 +15,6 @@ from genetempo.core.formats.source import ZIP, File, parsing
 from genetempo.core.formats.workbooks import read_worksheet
 
 PARQUET, HDF5, OLD_EXCEL = b"PAR1", b"\x89HDF", b"\xd0\xcf\x11\xe0"
-_JSON_STARTS = (b"[{", b"[]", b'{"')
 
 
 def open_grid(file: File) -> Grid:
@@ -34,8 +33,8 @@ def open_grid(file: File) -> Grid:
     return TextGrid(file)
 
 
-def is_json(file: File) -> bool:
-    return b"".join(file.start.removeprefix(b"\xef\xbb\xbf").split()).startswith(_JSON_STARTS)
+def is_json(file: File, starts: bytes | tuple[bytes, ...] = (b"[{", b"[]", b'{"')) -> bool:
+    return b"".join(file.start.removeprefix(b"\xef\xbb\xbf").split()).startswith(starts)
 
 
 def load_json(file: File) -> Any:

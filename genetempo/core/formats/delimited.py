@@ -34,7 +34,7 @@ class TextGrid(Grid):
         super().__init__(file.name, file.options, file.limits)
         self.file = file
         with file.text() as text:
-            lines = (line for line in islice(text, MOST_COMMENTS) if line.strip())
+            lines = (line for line in islice(text.remaining(), MOST_COMMENTS) if line.strip())
             plain = (line for line in lines if not line.lstrip('"').startswith(COMMENT_MARKS))
             self.separator = separator or _sniff([line[:20_000] for line in islice(plain, _SNIFFED_LINES)])
 
@@ -45,7 +45,7 @@ class TextGrid(Grid):
     def rows(self) -> Iterator[Row]:
         with self.file.text() as text:
             cells = 0
-            for row in self.split(text, 1):
+            for row in self.split(text.remaining(), 1):
                 self.limits.check("max_cells", cells := cells + len(row.cells))
                 yield row
 

@@ -39,7 +39,7 @@ def share_like(cells: pl.Series, ids: pl.Series) -> float:
     def styles(texts: pl.Series) -> pl.Series:
         return texts.str.replace_all(r"[\d._-]", "").str.replace_all("[A-Z]+", "A").str.replace_all("[a-z]+", "a")
 
-    return styles(cells).is_in(styles(ids.unique()).implode()).sum() / max(len(cells), 1)
+    return int(styles(cells).is_in(styles(ids.unique()).implode()).sum()) / max(len(cells), 1)
 
 
 def read_id_map(grid: Grid) -> pl.DataFrame:

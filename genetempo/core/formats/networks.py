@@ -1,21 +1,20 @@
 """Networks in tables: edge lists, adjacency matrices, SIF, STRING and BioGRID."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, count, examples
-from genetempo.core.formats.gene_ids import dates_to_drop, renamed
+from genetempo.core.formats.edges import Edges
+from genetempo.core.formats.gene_ids import share_like
 from genetempo.core.formats.grid import Grid
 from genetempo.core.formats.numbers import is_number, is_text
-from genetempo.core.formats.options import ReadOptions
 from genetempo.core.formats.plain_tables import typed
 from genetempo.core.formats.sample_names import is_timed
 from genetempo.core.formats.table import Table, is_called, without_total
 from genetempo.core.journal import note
-from genetempo.core.kinds import Network
 
 _NODE = r"(gene|node|protein|interactor|symbol|id)"
 _REGULATOR = r"regulator(y gene)?|tf|transcription factor"
@@ -27,16 +26,6 @@ _TRUTH |= dict.fromkeys(("false", "0", "no", "f", "n", "undirected"), False)
 _RESERVED = ("line", "source", "target", "weight", "directed")
 SIF_DIRECTED, SIF_UNDIRECTED = "pd", "pp"
 _DIRECTED_TYPES = r"(?i)^(pd|pr|rc|cr|->|-\||(activat|inhibit|repress|regulat|phosphorylat|control|catalysis).*)$"
-
-
-@dataclass(frozen=True)
-class Edges:
-    """A network as a file has it, with any repeats and loops."""
-
-    format: str
-    edges: pl.DataFrame
-    """`source`, `target`, and perhaps `line`, `weight`, `directed` and attributes."""
-    nodes: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"node": pl.String}))
 
 
 def read_edges(grid: Grid) -> Edges:
@@ -57,11 +46,15 @@ def _sif(grid: Grid) -> Edges:
     if lines := [row.line for row in rows if row.cell(1) and not any(row.cells[2:])]:
         message = f"Line {lines[0]} has a source and a type but no target. Add one, or leave the name alone."
         raise InputError("wrong_number_of_cells", message, lines=lines)
-    edges = pl.DataFrame(
-        [(row.line, row.cells[0] or None, target, row.cells[1]) for row in rows for target in row.cells[2:] if target],
-        {"line": pl.Int64, "source": pl.String, "target": pl.String, "interaction": pl.String},
-        orient="row",
-    ).with_columns(directed=pl.col("interaction").str.contains(_DIRECTED_TYPES))
+    owners = [row for row in rows for target in row.cells[2:] if target]
+    columns = {
+        "line": [row.line for row in owners],
+        "source": [row.cells[0] or None for row in owners],
+        "target": [target for row in rows for target in row.cells[2:] if target],
+        "interaction": [row.cells[1] for row in owners],
+    }
+    edges = pl.DataFrame(columns, dict.fromkeys(columns, pl.String) | {"line": pl.Int64})
+    edges = edges.with_columns(directed=pl.col("interaction").str.contains(_DIRECTED_TYPES))
     if len(types := edges.filter("directed")["interaction"].unique(maintain_order=True)):
         note("direction_assumed", f"Edges of the types {examples(types)} are directed, and any others are not.")
     return Edges(
@@ -107,7 +100,7 @@ def _adjacency(table: Table) -> Edges | None:
     sources, targets = text[str(first)], pl.Series(names)
     if np.isnan(weights).any():
         note("missing_weights", "Empty cells of the matrix were read as no edge.")
-    weights = np.nan_to_num(weights, posinf=np.inf, neginf=-np.inf)
+        weights[np.isnan(weights)] = 0
     directed = table.grid.options.directed
     if directed is None:
         square = weights[sources.arg_sort()][:, targets.arg_sort()]
@@ -182,8 +175,10 @@ def _by_position(table: Table, weight: int | None) -> tuple[Table, int, int, int
     if weight is None and is_number(third[-1]) and not is_called(third[0], "(is )?directed"):
         weight = others[0]
     is_named = ends == {"a", "b"} or table.column(_SOURCE, _TARGET, _NODE) is not None
-    is_header = is_text(table.names[weight]) if weight is not None else is_named and ends.isdisjoint(targets)
-    is_header |= is_numbered
+    if weight is not None or is_numbered:
+        is_header = is_numbered or is_text(table.names[weight or 0])
+    else:
+        is_header = ends.isdisjoint(targets) if is_named else _names_columns(table, source, target)
     first = "its names" if is_header else "an edge"
     note(
         "columns_guessed",
@@ -192,57 +187,20 @@ def _by_position(table: Table, weight: int | None) -> tuple[Table, int, int, int
     return table if is_header else table.without_header(), source, target, weight
 
 
-def to_network(found: Edges, id_map: pl.DataFrame | None, options: ReadOptions) -> Network:
-    edges, nodes = found.edges, found.nodes
-    defaults = {"line": pl.lit(None, pl.Int64), "weight": pl.lit(1.0), "directed": pl.lit(False)}
-    edges = edges.with_columns(**{name: value for name, value in defaults.items() if name not in edges.columns})
-    if options.directed is not None:
-        edges = edges.with_columns(directed=options.directed)
-    edges = _drop(
-        edges, pl.col("source").is_null() | pl.col("target").is_null(), "rows_without_id_dropped", "without both ends"
-    )
-    if edges.is_empty() and len(found.edges):
-        raise InputError("no_values", "No row has both a source and a target. Fill in both columns.")
-    if len(bad := edges.filter(~pl.col("weight").is_finite().fill_null(False))):
-        ends = " to ".join(examples([end]) for end in bad.select("source", "target").row(0))
-        message = f"The edge from {ends} has no finite weight. Give it one, or remove it."
-        raise InputError("not_a_number", message, lines=bad["line"].drop_nulls())
-    if options.min_weight is not None:
-        edges = _drop(edges, pl.col("weight").abs() < options.min_weight, "light_edges_dropped", "under min_weight")
-    ids = _node_ids(nodes, edges)
-    dates = ids.filter(dates_to_drop(ids, None, options.date_ids or "keep")).implode()
-    edges = edges.filter(~pl.col("source").is_in(dates) & ~pl.col("target").is_in(dates))
-    nodes = nodes.filter(~pl.col("node").is_in(dates))
-    if id_map is not None:
-        names = renamed(ids, id_map)
-        edges = edges.with_columns(pl.col("source", "target").replace(ids, names))
-        nodes = nodes.with_columns(pl.col("node").replace(ids, names))
-    nodes = (
-        _node_ids(nodes, edges)
-        .to_frame("node")
-        .join(nodes.unique("node", keep="first"), on="node", how="left", maintain_order="left")
-    )
-    edges = _drop(edges, pl.col("source") == pl.col("target"), "self_loops_dropped", "from a node to itself")
-    return Network(nodes, _without_repeats(edges).drop("line"))
-
-
-def _node_ids(nodes: pl.DataFrame, edges: pl.DataFrame) -> pl.Series:
-    return pl.concat([nodes["node"], edges["source"], edges["target"]]).unique(maintain_order=True)
-
-
-def _drop(edges: pl.DataFrame, unwanted: pl.Expr, code: str, why: str) -> pl.DataFrame:
-    if len(dropped := edges.filter(unwanted)):
-        note(code, f"{count(len(dropped), 'edge')} {why}: dropped.", lines=dropped["line"].drop_nulls())
-    return edges.filter(~unwanted)
-
-
-def _without_repeats(edges: pl.DataFrame) -> pl.DataFrame:
-    swap = ~pl.col("directed") & (pl.col("source") > pl.col("target"))
-    ends = [pl.when(swap).then(b).otherwise(a).alias(a) for a, b in (("source", "target"), ("target", "source"))]
-    keys = edges.select(*ends, "directed", strength=pl.col("weight").abs()).with_row_index()
-    strongest = keys.sort("strength", descending=True, maintain_order=True).unique(
-        ["source", "target", "directed"], keep="first"
-    )
-    if repeats := len(edges) - len(strongest):
-        note("repeated_edges_merged", f"{count(repeats, 'repeat')} of an edge: merged, keeping the strongest.")
-    return edges[strongest["index"].sort()]
+def _names_columns(table: Table, source: int, target: int) -> bool:
+    """Whether the first line, in words that are not known, is a header and not an edge."""
+    names = pl.Series([table.names[source], table.names[target]])
+    rows = replace(table, above=()).text(source=source, target=target)
+    nodes = pl.concat([rows["source"], rows["target"]]).drop_nulls()
+    if nodes.is_empty() or names.is_in(nodes.implode()).any():
+        return False
+    if share_like(names, nodes) == 0 or re.fullmatch(r"(v|x|col(umn)?)[ _.]?1\t\1[ _.]?2", "\t".join(names), re.I):
+        return True
+    # Two words that stand nowhere else are an odd edge in a network whose other nodes recur.
+    if names.str.contains(r"^\D+$").all() and nodes.is_duplicated().sum() > 0.8 * len(nodes):
+        message = (
+            f"Line {table.after}, {examples(names)}, may be a header or an edge. "
+            "Make the first line the header source and target, in its place or above it."
+        )
+        raise InputError("no_header", message, lines=[table.after])
+    return False

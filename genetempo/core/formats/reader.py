@@ -12,6 +12,7 @@ import polars as pl
 from genetempo.core.enrichment.propagate import propagate
 from genetempo.core.errors import InputError, count
 from genetempo.core.formats import containers, networks, ontologies, per_sample, sets
+from genetempo.core.formats.edges import to_network
 from genetempo.core.formats.expression import to_expression
 from genetempo.core.formats.gene_ids import read_id_map
 from genetempo.core.formats.graph_files import read_graph
@@ -174,7 +175,7 @@ def _read(inputs: list[_Input], kinds: list[str], request: _Request) -> tuple[st
         return _ontology(item)
     if kind == "network":
         edges = (read_graph(item.file) if item.file else None) or networks.read_edges(item.grid)
-        return edges.format, networks.to_network(edges, request.read_id_map(), request.options)
+        return edges.format, to_network(edges, request.read_id_map(), request.options)
     if kind == "sample_sheet":
         sheet = read_sheet(item.grid)
         return sheet.format, sheet.interpret(request.options)

@@ -151,12 +151,24 @@ class Text:
     def block(self, size: int) -> bytes:
         """About `size` bytes of whole lines in UTF-8, the last with its line end; none at the end of the file."""
         pieces: list[bytes] = []
-        while size > 0 and (piece := self.stream.read(min(_PIECE, self.limits.max_line_bytes))):
-            piece += self._rest_of_line(len(piece) - piece.rfind("\n") - 1)
-            pieces.append(_checked(piece if piece.endswith("\n") else piece + "\n").encode())
-            self.line += occurrences(pieces[-1], "\n")
+        while size > 0 and (piece := self._piece().encode()):
+            pieces.append(piece)
+            self.line += occurrences(piece, "\n")
             size -= len(piece)
         return b"".join(pieces)
+
+    def remaining(self) -> Iterator[str]:
+        """The other lines, faster than one by one since it reads ahead."""
+        while piece := self._piece():
+            self.line += piece.count("\n")
+            self.limits.check("max_cells", self.line)
+            yield from io.StringIO(piece)
+
+    def _piece(self) -> str:
+        if not (piece := self.stream.read(min(_PIECE, self.limits.max_line_bytes))):
+            return ""
+        piece += self._rest_of_line(len(piece) - piece.rfind("\n") - 1)
+        return _checked(piece if piece.endswith("\n") else piece + "\n")
 
     def _rest_of_line(self, begun: int = 0) -> str:
         rest = self.stream.readline(self.limits.max_line_bytes + 1)

@@ -3,21 +3,23 @@
 import csv
 import io
 import json
+import math
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import IO, Any, cast
 
+import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError
 from genetempo.core.formats.delimited import FORMULA
-from genetempo.core.formats.graph_files import write_cytoscape, write_graphml
+from genetempo.core.formats.graph_writers import write_cytoscape, write_graphml
 from genetempo.core.formats.networks import SIF_DIRECTED, SIF_UNDIRECTED
 from genetempo.core.kinds import GeneSets, Kind, Network
 from genetempo.core.kinds.archive import pack
+from genetempo.core.kinds.table import json_type
 
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CELL = 1_048_576, 16_384, 32_767
 
@@ -89,7 +91,7 @@ def _parquet(data: Kind, file: IO[bytes]) -> None:
 
 
 def _xlsx(data: Kind, file: IO[bytes]) -> None:
-    from xlsxwriter import Workbook
+    from xlsxturbo import df_to_xlsx
 
     frame = data.to_frame()
     longest = max((column.str.len_chars().max() or 0 for column in frame if column.dtype == pl.String), default=0)
@@ -99,18 +101,22 @@ def _xlsx(data: Kind, file: IO[bytes]) -> None:
             f"A worksheet holds {_XLSX_ROWS:,} rows, {_XLSX_COLUMNS:,} columns and {_XLSX_CELL:,} characters a cell. "
             "Write TSV or Parquet instead.",
         )
-    with Workbook(file, {"constant_memory": True, "use_zip64": frame.height * frame.width > 2e7}) as book:
-        book.set_properties({"created": datetime(1980, 1, 1)})  # equal data gives equal bytes
-        sheet, as_text = book.add_worksheet(data.kind), book.add_format({"num_format": "@"})
-        sheet.freeze_panes(1, 0)
-        for line, row in enumerate((frame.columns, *frame.iter_rows())):
-            for column, value in enumerate(row):
-                if isinstance(value, bool):
-                    sheet.write_boolean(line, column, value)
-                elif isinstance(value, int | float) and value - value == 0:  # a workbook has no NaN or infinity
-                    sheet.write_number(line, column, value)
-                elif value is not None:
-                    sheet.write_string(line, column, str(value), as_text)
+    # A workbook has no NaN or infinity, so those cells hold the word.
+    worded = [
+        pl.Series(column.name, [x if x is None or math.isfinite(x) else str(x) for x in column], pl.Object)
+        for column in frame
+        if column.dtype.is_float() and not column.is_finite().all()
+    ]
+    texts = [name for name, dtype in frame.schema.items() if json_type(dtype) == "string"]
+    df_to_xlsx(
+        frame.cast(dict.fromkeys(texts, pl.String)).with_columns(worded),
+        file,
+        data.kind,
+        freeze_panes=True,
+        column_formats={name: {"num_format": "@"} for name in texts if "*" not in name},  # * would be a wildcard
+        constant_memory=True,
+        compression_level=2,
+    )
 
 
 def _ragged(rows: Iterable[Sequence[str]], file: IO[bytes]) -> None:
@@ -127,10 +133,11 @@ def _gmt(sets: GeneSets, file: IO[bytes]) -> None:
 def _sif(network: Network, file: IO[bytes]) -> None:
     type = pl.when("directed").then(pl.lit(SIF_DIRECTED)).otherwise(pl.lit(SIF_UNDIRECTED))
     edges = network.edges.select("source", type, "target")
-    linked = {*edges["source"], *edges["target"]}
-    # Without a tab anywhere, a space in a name would split it.
-    alone = [[node] if linked else [node, ""] for node in network.nodes["node"] if node not in linked]
-    _ragged([*edges.iter_rows(), *alone], file)
+    edges.write_csv(file, separator="\t", include_header=False)
+    alone = network.nodes["node"].filter(np.bincount(network.ends.ravel(), minlength=len(network.nodes)) == 0)
+    if len(alone) or not len(edges):
+        # Without a tab anywhere, a space in a name would split it.
+        _ragged(([node] if len(edges) else [node, ""] for node in alone), file)
 
 
 FORMATS = {

@@ -16,6 +16,17 @@ is_a: up ! rising
 [Term]
 id: up
 """
+GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns" xmlns:y="y">
+<key id="n" for="node" attr.name="name" attr.type="string"/><key id="g" for="node"/>
+<key id="w" for="edge" attr.name="weight" attr.type="double"><default>2</default></key>
+<graph edgedefault="directed"><data key="n">a graph</data>
+<node id="n0"><data key="g"><y:Label>x</y:Label></data>
+  <graph edgedefault="undirected"><node id="n1"><data key="n">B</data></node></graph><data key="n">A</data></node>
+<node id="n2"><data key="n">&#67;</data></node>
+<edge source="n0" target="n1"><data key="w"> 0.5 </data></edge><edge source="n1" target="n2"/></graph></graphml>"""
+CYTOSCAPE = """{"elements": [{"data": {"id": 1, "name": "A", "tags": ["x"]}}, {"data": {"id": 2, "name": "B"}},
+{"data": {"id": 3, "name": "C"}}, {"data": {"id": 9, "source": 1, "target": 2, "weight": 0.5}},
+{"data": {"source": "2", "target": "3"}}]}"""
 
 
 @pytest.mark.parametrize(
@@ -129,6 +140,10 @@ def test_an_ontology_with_a_cycle_is_refused(refusal):
         ("Weight;Target;TF\n0,5;B;A\n2;C;B\n", [0.5, 2], True),
         ("tf,confidence,target\nA,high,B\nB,low,C\n", [1, 1], True),
         ("Source,Target,Type\nA,B,Directed\nB,C,Directed\n", [1, 1], True),
+        ("upstream,downstream\nA,B\nB,C\n", [1, 1], False),
+        ("V1,V2\nA,B\nB,C\n", [1, 1], False),
+        (GRAPHML, [0.5, 2], True),
+        (CYTOSCAPE, [0.5, 1], False),
         (",V1,V2\n1,A,B\n2,B,C\n", [1, 1], False),
         ("A\tactivates\tB\nB\tinhibits\tC\n", [1, 1], True),
         (",A,B,C\nA,0,0.5,0\nB,0.5,0,2\nC,0,2,0\n", [0.5, 2], False),
@@ -145,6 +160,7 @@ def test_edges_read_the_same_in_any_form(read, text, weights, directed):
     [
         ("gene,0h,2h\nFOS,1,2\n", "wrong_format"),
         ("source,target,weight\nA,B,\n", "not_a_number"),
+        ("SRC,DST\nFOS,JUN\nJUN,MYC\nMYC,FOS\n", "no_header"),
         ("A\nB\n", "missing_column"),
     ],
 )

@@ -1,4 +1,6 @@
 import io
+import re
+import zipfile
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -32,9 +34,8 @@ def again(data, format, **companions):
         return genetempo.read(path, data.kind, **companions)
 
 
-def assert_same(one, other, format):
-    # Workbooks keep 16 digits.
-    assert_frame_equal(one, other, check_exact=format != "xlsx", rel_tol=1e-15, abs_tol=0)
+def assert_same(one, other):
+    assert_frame_equal(one, other, check_exact=True)
 
 
 @pytest.mark.parametrize("format", FLAT)
@@ -47,8 +48,8 @@ def test_expression_and_its_sheet_read_back(format, genes, values, times):
     samples = pl.DataFrame({"sample": ["-24h", "=a", "b c"], "time": times, "condition": ["wt", "ko", "wt"]})
     data = Expression(pl.Series(genes), values, samples, "log", "h")
     back = again(data, format, samples=again(SampleSheet.of(data), format))
-    assert_same(back.to_frame(), data.to_frame(), format)
-    assert_same(back.samples, data.samples, format)
+    assert_same(back.to_frame(), data.to_frame())
+    assert_same(back.samples, data.samples)
     assert back.time_unit == "h"
 
 
@@ -58,12 +59,12 @@ def test_expression_and_its_sheet_read_back(format, genes, values, times):
 def test_sets_and_modules_read_back(format, sets, genes, score):
     pairs = pl.DataFrame({"set": [sets[0], *sets], "name": [None, None, "a name", None], "gene": [*genes, genes[0]]})
     data = GeneSets.from_pairs(pairs)
-    assert_same(again(data, format).to_frame(), data.to_frame(), format)
+    assert_same(again(data, format).to_frame(), data.to_frame())
     pairs = pairs.with_columns(set="M" + pl.col("set"))  # the module NA is no module
     modules = Modules.from_pairs(
         pairs.with_columns(score=None if format == "gmt" else score).cast({"score": pl.Float64})
     )
-    assert_same(again(modules, format).to_frame(), modules.to_frame(), format)
+    assert_same(again(modules, format).to_frame(), modules.to_frame())
 
 
 @pytest.mark.parametrize("format", formats_for(Network))
@@ -74,14 +75,20 @@ def test_networks_read_back(format, nodes, weight, directed):
     data = Network(pl.DataFrame({"node": nodes}), pl.DataFrame(edges, strict=False))
     back = again(data, format)
     kept = ["source", "target", "directed"] if format == "sif" else data.edges.columns
-    assert_same(back.edges[kept], data.edges[kept], format)
+    assert_same(back.edges[kept], data.edges[kept])
     assert set(back.nodes["node"]) == set(nodes[:3] if format in FLAT[:-1] else nodes)
 
 
 @pytest.mark.parametrize("format", FLAT)
 def test_tables_and_ontologies_read_back(format):
     frame = pl.DataFrame(
-        {"gene": ["1", "NA"], "n": [3, None], "p": [1e-300, 0.5], "ok": [True, False], "x": ["=", "y"]}
+        {
+            "gene": ["1", "NA"],
+            "n": [3, None],
+            "p": [1e-300, 0.5 if format == "json" else np.inf],
+            "ok": [True, False],
+            "x": ["=", "y"],
+        }
     )
     links = pl.DataFrame(
         {
@@ -92,7 +99,7 @@ def test_tables_and_ontologies_read_back(format):
         }
     )
     for data in (Table(frame), Ontology(links)):
-        assert_same(again(data, format).to_frame(), data.to_frame(), format)
+        assert_same(again(data, format).to_frame(), data.to_frame())
 
 
 def empty_data():
@@ -112,15 +119,18 @@ def test_empty_results_read_back(data, format):
 
 
 def test_no_spreadsheet_runs_or_retypes_an_id():
-    table = Table(pl.DataFrame({"=id": ["=1+1", "+x", "@x", "1-Mar", "007"], "n": [-1] * 5}))
+    table = Table(
+        pl.DataFrame({"=id": ["=1+1", "+x", "@x", "2-Sep", "007", "1e5", "TRUE", "http://a.org"], "n": [-1] * 8})
+    )
     files = {format: io.BytesIO() for format in ("csv", "tsv", "xlsx")}
     for format, file in files.items():
         genetempo.write(table, file, format)
         file.seek(0)
-    assert files["csv"].read() == b"'=id,n\n'=1+1,-1\n'+x,-1\n'@x,-1\n1-Mar,-1\n007,-1\n"
+    assert files["csv"].read().startswith(b"'=id,n\n'=1+1,-1\n'+x,-1\n'@x,-1\n2-Sep,-1\n007,-1\n")
     assert files["tsv"].read().startswith(b"=id\tn\n=1+1\t-1\n")
     rows = CalamineWorkbook.from_filelike(files["xlsx"]).get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert [row[0] for row in rows] == ["=id", *table.frame["=id"]]
+    assert not re.search(b"<f[ >]|<hyperlink", zipfile.ZipFile(files["xlsx"]).read("xl/worksheets/sheet1.xml"))
 
 
 def test_a_format_that_does_not_fit_lists_those_that_do(tmp_path):

@@ -17,6 +17,7 @@ function theme(width) {
     padding: 4,
     view: { stroke: null, continuousHeight: 250 },
     mark: { tooltip: { content: "data" } },
+    scale: { invalid: { color: { value: GREY }, fill: { value: GREY } } },
     range: { category: PALETTE },
     axis: { ...text, grid: false, domainColor: "#596573", tickColor: "#596573", gridColor: "#e8ecf0", titlePadding: 7 },
     axisQuantitative: { tickCount: 6, labelSeparation: 4 },

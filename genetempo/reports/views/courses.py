@@ -72,6 +72,12 @@ def series_remark(course: Profiles) -> str:
     return f" The first {MOST_SERIES} of {total} series are shown." if total > MOST_SERIES else ""
 
 
+def share_an_axis(course: Profiles) -> bool:
+    """Whether the series last about as long. Minutes of one would vanish beside days of another."""
+    spans = [span for part in course.series if (span := np.ptp(course.points["time"].to_numpy()[part]))]
+    return not spans or bool(max(spans) <= 4 * min(spans))
+
+
 def panels(course: Profiles, layers: list[Spec], *, across: int = 1, height: int = 120) -> Spec:
     """Small multiples, one for each `panel`, in the rows' `order`. A line of them holds whole groups of `across`."""
     header = {"labelExpr": "split(datum.value, '\\n')", "titleOrient": "bottom"}
@@ -79,7 +85,7 @@ def panels(course: Profiles, layers: list[Spec], *, across: int = 1, height: int
         "transform": [{"flatten": ["time", "value"]}],
         "facet": category("panel", time_title(course.time_unit), sort={"field": "order", "op": "min"}, header=header),
         "spec": {"layer": layers, "height": height},
-        "resolve": {"axis": {"x": "independent"}},
+        "resolve": {"axis" if share_an_axis(course) else "scale": {"x": "independent"}},
         "usermeta": {"layout": "panels", "across": across},
     }
 

@@ -28,7 +28,9 @@ def expression_view(expression: Expression, context: Context) -> View:
             spread = courses.row_means((course.values - courses.row_means(course.values)) ** 2)[:, 0]
             rows = np.argsort(-spread, kind="stable")[:_HEAT_MAP_GENES]
             course = replace(course.take_genes(rows), genes=labels_of(expression.genes, [expression])[rows])
-            blocks += [_profiles(course, logs.take_genes(rows[:_PROFILES]), expression), _heat_map(course)]
+            if courses.share_an_axis(course):
+                blocks.append(_profiles(course, logs.take_genes(rows[:_PROFILES]), expression))
+            blocks.append(_heat_map(course))
         blocks += _sample_figures(logs, context)
     return View(_finding(expression), [*blocks, Listing("Samples", expression.samples, context.budget // 2)])
 

@@ -135,6 +135,7 @@ def _points(chart: Chart, rows: pl.DataFrame) -> Spec:
         looks["size"] = _sizes(chart)
     crowded = len(rows) > 300
     mark = {"type": "point", "filled": True, "size": 12 if crowded else 60, "opacity": 0.6 if crowded else 0.85}
+    mark["invalid"] = "show"  # a point with no value for its colour is grey, not lost
     layers = [*_error_bars(rows, encoding), {"mark": mark, "encoding": looks}, *_rings(rows, place)]
     if "label" in rows.columns and (len(rows) <= _LABELLED or _few_marked(rows)):
         left = "scale('x', datum.x) < width / 2"  # a label points away from the nearer edge

@@ -29,8 +29,10 @@ def _finding(frame: pl.DataFrame, context: Context) -> str | None:
         terms, modules = count(hits["term"].n_unique(), "term"), count(hits["module"].n_unique(), "module")
         return f"Enrichment at an adjusted p of {ALPHA} or less: {terms} in {modules}."
     if _leads(context) and len(frame) and frame.schema.get("significant") == pl.Boolean:
-        verdict = how_many_significant(int(frame["significant"].sum()), len(frame), "row")
-        return f"{context.title}: {count(len(frame), 'row')}. {verdict}"
+        first = frame[:, 0]
+        noun = first.name if first.name in ("module", "gene", "regulator") and first.is_unique().all() else "row"
+        verdict = how_many_significant(int(frame["significant"].sum()), len(frame), noun)
+        return f"{context.title}: {count(len(frame), noun)}. {verdict}"
     return None
 
 

@@ -21,6 +21,7 @@ _REGULATOR = r"regulator(y gene)?|tf|transcription factor"
 _SOURCE = rf"{_REGULATOR}|(source|from)( {_NODE})?|{_NODE} [a1]|bait"
 _TARGET = rf"(target|to|sink)( {_NODE})?|{_NODE} [b2]|prey"
 _WEIGHTS = ("weight", "combined score", r"(.* )?(score|confidence|correlation|importance|strength)|cor|r|value")
+_FLAG = "(is )?directed"
 _TRUTH = dict.fromkeys(("true", "1", "yes", "t", "y", "directed"), True)
 _TRUTH |= dict.fromkeys(("false", "0", "no", "f", "n", "undirected"), False)
 _RESERVED = ("line", "source", "target", "weight", "directed")
@@ -31,7 +32,7 @@ _DIRECTED_TYPES = r"(?i)^(pd|pr|rc|cr|->|-\||(activat|inhibit|repress|regulat|ph
 def read_edges(grid: Grid) -> Edges:
     if _looks_like_sif(grid) or grid.suffix == ".sif":
         return _sif(grid)
-    table = Table.find(grid, _SOURCE, _TARGET, *_WEIGHTS)
+    table = Table.find(grid, _SOURCE, _TARGET, "a|b", _FLAG, *_WEIGHTS)
     return _biogrid(table) or _string(table) or _adjacency(table) or _edge_list(table)
 
 
@@ -124,17 +125,19 @@ def _edge_list(table: Table, directed: bool | None = None) -> Edges:
     target = table.column(_TARGET, "gene", besides=[source])
     grades = [at for at in table.names if table.sample and all(map(is_text, table.cells(at)))]  # confidence A to E
     weight = table.named(options.value_column) if options.value_column else table.column(*_WEIGHTS, besides=grades)
+    if source is None and table.column(_FLAG, *_WEIGHTS) is not None:  # alone, A and B may be nodes
+        source, target = table.column("a"), table.column("b")
     if source is None or target is None:
         table, source, target, weight = _by_position(table, weight)
     worded = [at for at in grades if {cell.lower() for cell in table.cells(at)} <= {"directed", "undirected"}]
-    flag = next(iter(table.columns("(is )?directed") + worded), None)
+    flag = next(iter(table.columns(_FLAG) + worded), None)
     others = [at for at in table.names if at not in (source, target, weight, flag)]
     text, weights = table.read([at for at in table.names if at != weight], [] if weight is None else [weight])
     edges = text.select("line", source=str(source), target=str(target))
     if weight is not None:
         edges = edges.with_columns(weight=weights[:, 0])
     if flag is not None:
-        edges = edges.with_columns(directed=_truths(text[str(flag)], text["line"]))
+        edges = edges.with_columns(directed=text[str(flag)])
     elif options.directed is None:
         if directed is None:
             directed = is_called(table.names[source], _REGULATOR)
@@ -143,6 +146,8 @@ def _edge_list(table: Table, directed: bool | None = None) -> Edges:
         edges = edges.with_columns(directed=directed)
     attributes = table.pick(text, others).rename(lambda name: f"{name}_as_given" if name in _RESERVED else name)
     edges = without_total(edges.hstack([typed(column) for column in attributes]), "source")
+    if flag is not None:
+        edges = edges.with_columns(directed=_truths(edges))
     if weight is not None and not table.names[weight] and set(edges["weight"].unique()) == {0, 1}:
         note("non_edges_dropped", f"{count(int((edges['weight'] == 0).sum()), 'row')} ending in 0: read as no edge.")
         nodes = pl.concat([edges["source"], edges["target"]]).drop_nulls().to_frame("node")
@@ -150,31 +155,30 @@ def _edge_list(table: Table, directed: bool | None = None) -> Edges:
     return Edges("edge_list", edges)
 
 
-def _truths(cells: pl.Series, lines: pl.Series) -> pl.Series:
-    truths = (
-        cells.str.to_lowercase().str.strip_suffix(".0").replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
-    )
-    if len(wrong := lines.filter(truths.is_null())):
+def _truths(edges: pl.DataFrame) -> pl.Series:
+    cells = edges["directed"].str.to_lowercase().str.replace(r"^([01])([.,]0+)?(e\+?0+)?$", "$1")
+    truths = cells.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+    if len(wrong := edges.filter(truths.is_null()).drop_nulls(["source", "target"])["line"]):
         raise InputError("invalid_data", f"Line {wrong[0]} must say true or false under directed.", lines=wrong)
     return truths
 
 
 def _by_position(table: Table, weight: int | None) -> tuple[Table, int, int, int | None]:
     """Two columns of nodes and perhaps one of weights, under unknown names or none."""
-    if len(table.names) < 2:
+    columns = [at for at in table.names if at not in table.columns(_FLAG)]
+    if len(columns) < 2:
         raise InputError("missing_column", "An edge list needs two columns, source and target. Add the second.")
     # R and pandas write the rows' numbers first, under an empty name.
-    is_numbered = len(table.names) > 2 and not table.names[min(table.names)]
-    source, target, *others = list(table.names)[is_numbered:]
+    is_numbered = len(columns) > 2 and not table.names[columns[0]]
+    source, target, *others = columns[is_numbered:]
     ends = {table.names[source], table.names[target]}
     targets = table.cells(target)
     if any(map(is_timed, ends)) or any(re.fullmatch(r"-?\d{0,3}\.\d+", cell) for cell in targets):
         message = "The second column holds values, not nodes. An edge list has the columns source and target."
         raise InputError("wrong_format", message, lines=[table.after])
-    third = [table.names[others[0]], *table.cells(others[0])] if others else [""]
-    if weight is None and is_number(third[-1]) and not is_called(third[0], "(is )?directed"):
+    if weight is None and others and is_number([table.names[others[0]], *table.cells(others[0])][-1]):
         weight = others[0]
-    is_named = ends == {"a", "b"} or table.column(_SOURCE, _TARGET, _NODE) is not None
+    is_named = ends == {"a", "b"} or table.column(_SOURCE, _TARGET, _NODE, _FLAG) is not None
     if weight is not None or is_numbered:
         is_header = is_numbered or is_text(table.names[weight or 0])
     else:

@@ -4,10 +4,11 @@ import polars as pl
 
 from genetempo.core.formats.grid import FrameGrid, Grid
 from genetempo.core.formats.matrix import GENE_ID, GENE_NAME
-from genetempo.core.formats.numbers import MISSING
+from genetempo.core.formats.numbers import MISSING, is_text
 from genetempo.core.formats.table import Table, is_called
 
-_IDS = rf"{GENE_ID}|{GENE_NAME}|.* (id|name)|module|set|term|sample|source|sink|regulator|node|a|b"
+_COUNTS = r"(gene|feature|probe|transcript|target|protein)s"
+_IDS = rf"(?!{_COUNTS}$)({GENE_ID}|{GENE_NAME}|.* (id|name)|module|set|term|sample|source|sink|regulator|node|a|b)"
 
 
 def read_plain_table(grid: Grid) -> pl.DataFrame:
@@ -21,6 +22,8 @@ def read_plain_table(grid: Grid) -> pl.DataFrame:
 
 def typed(column: pl.Series) -> pl.Series:
     """Text as booleans, integers or floats, if all of it is; `007` is an id, and stays text."""
+    if any(cell and is_text(cell) and cell.lower() not in ("true", "false") for cell in column.head(5)):
+        return column
     lower = column.str.to_lowercase()
     cells = lower.set((lower.is_in(MISSING) & (lower != "nan")).fill_null(False), None)
     if not cells.count() or cells.str.contains(r"^0\d").any():

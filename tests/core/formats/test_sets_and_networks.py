@@ -142,6 +142,8 @@ def test_an_ontology_with_a_cycle_is_refused(refusal):
         ("Source,Target,Type\nA,B,Directed\nB,C,Directed\n", [1, 1], True),
         ("upstream,downstream\nA,B\nB,C\n", [1, 1], False),
         ("V1,V2\nA,B\nB,C\n", [1, 1], False),
+        ("DIRECTED,B,A\n-,,\n1,B,A\n1E+00,C,B\n2,,Total\n", [1, 1], True),
+        ("Nodes,,Details\na,b,directed\nA,B,0\nB,C,0\n", [1, 1], False),
         (GRAPHML, [0.5, 2], True),
         (CYTOSCAPE, [0.5, 1], False),
         (",V1,V2\n1,A,B\n2,B,C\n", [1, 1], False),
@@ -169,7 +171,7 @@ def test_what_is_no_network_is_refused(refusal, text, code):
 
 
 def test_a_plain_table_gets_types_but_ids_stay_text(read):
-    table = read("gene\tn\tp\tok\tcode\n3434\t1\t1e-300\tTRUE\t007\n60\tNA\t0.5\tfalse\t8\n", "table")
+    table = read("gene\tgenes\tp\tok\tcode\n3434\t1\t1e-300\tTRUE\t007\n60\tNA\t0.5\tfalse\t8\n", "table")
     assert table.frame.rows() == [("3434", 1, 1e-300, True, "007"), ("60", None, 0.5, False, "8")]
 
 

@@ -4,6 +4,7 @@ name: genetempo
 x-genetempo: &genetempo
   build: .
   init: true
+  stop_grace_period: 45s  # it takes seconds, unless a request is slow or the database does not answer
   environment:
     GENETEMPO_DATABASE_URL: postgresql://genetempo:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/genetempo
     GENETEMPO_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0

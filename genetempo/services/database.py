@@ -136,7 +136,7 @@ class Database:
     def alone(self) -> Iterator[None]:
         """Refuse if a service is running on this database. On SQLite, keep one from starting too."""
         if not self.is_sqlite:
-            with self._opening(), self.read() as session:
+            with self.opening(), self.read() as session:
                 if postgres.count_other_sessions(session):
                     raise InputError("database_in_use", f"A genetempo is running on {self.engine.url}. Stop it first.")
             yield
@@ -175,13 +175,14 @@ class Database:
             raise InputError("schema_outdated", "The database's schema is out of date. Run: genetempo migrate")
 
     def _is_current(self) -> bool:
-        with self._opening(), self.engine.connect() as connection:
+        with self.opening(), self.engine.connect() as connection:
             current = revision_of(connection)
         require_known(current)
         return current == _revisions()[0]
 
     @contextmanager
-    def _opening(self) -> Iterator[None]:
+    def opening(self) -> Iterator[None]:
+        """While a command starts, an outage is a refusal."""
         try:
             yield
         except OUTAGES as outage:

@@ -46,7 +46,8 @@ class Service:
 
     def require_migrated(self) -> None:
         self.database.require_current()
-        self.require_own_store()
+        with self.database.opening():
+            self.require_own_store()
 
     def require_own_store(self) -> None:
         owner, own, store = self._store_owner(), self._as_owner(), self.settings.store

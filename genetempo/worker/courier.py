@@ -28,10 +28,14 @@ async def deliver_forever(service: Service) -> None:
         try:
             while True:
                 sending = {webhook_id: task for webhook_id, task in sending.items() if not task.done()}
-                with suppress(*OUTAGES):
+                try:
                     room = _MOST_AT_ONCE - len(sending)
                     for letter in await to_thread.run_sync(webhooks.take_due, service, list(sending), room):
                         sending[letter.webhook_id] = asyncio.create_task(_deliver(service, http, letter))
+                except OUTAGES:  # the dispatcher says so
+                    pass
+                except Exception:
+                    log.exception("The outbox could not be read.")
                 if sending:
                     await asyncio.wait(sending.values(), timeout=_POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
                 else:

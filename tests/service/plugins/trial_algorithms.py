@@ -105,7 +105,7 @@ def forecast(*, seconds: float) -> Table:
 @algorithm(version=1)
 def many_members(*, count: int) -> Modules:
     """Need many rows in the database."""
-    return Modules.from_pairs(pl.select(module=pl.lit("m"), gene=pl.int_range(count).cast(pl.String)))
+    return Modules.from_pairs(pl.select(set=pl.lit("m"), name=pl.lit("many"), gene=pl.int_range(count).cast(pl.String)))
 
 
 class Mean(NamedTuple):

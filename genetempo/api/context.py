@@ -1,6 +1,7 @@
 """What the routes share."""
 
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, get_args, get_origin
@@ -10,12 +11,14 @@ from prometheus_client import CollectorRegistry
 from starlette.datastructures import ImmutableMultiDict
 
 from genetempo.api.access import Access
+from genetempo.api.batches import Batches
 from genetempo.api.file_processes import FileProcesses
 from genetempo.api.watcher import Watcher
 from genetempo.core.errors import InputError, examples
 from genetempo.services.metrics import ServiceMetrics
 from genetempo.services.service import Service
 from genetempo.services.settings import Settings
+from genetempo.services.watching import jobs_by_id
 from genetempo.worker.dispatcher import Dispatcher
 from genetempo.worker.janitor import Janitor
 
@@ -30,6 +33,7 @@ class Running:
         self.janitor = Janitor(self.service)
         self.files = FileProcesses(settings)
         self.watcher = Watcher(self.service)
+        self.jobs = Batches(partial(jobs_by_id, self.service))
         self.metrics = CollectorRegistry()
         self.metrics.register(ServiceMetrics(self.service))
 

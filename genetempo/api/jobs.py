@@ -13,19 +13,17 @@ from genetempo.api.job_requests import JobRequest
 from genetempo.api.problems import documented
 from genetempo.core.result import Provenance
 from genetempo.services import dossiers, jobs, records
+from genetempo.services.errors import NotFoundError
 from genetempo.services.models import Job, JobState
 from genetempo.services.records import Paging
-from genetempo.services.service import Service
 
 router = APIRouter(prefix="/v1", tags=["jobs"], responses=documented(404))
 
 
-def _get(service: Service, project: str, job_id: str) -> schemas.Job:
-    return schemas.Job.model_validate(records.get(service, Job, project, job_id))
-
-
-def _existing(call: Context, id: str) -> schemas.Job:
-    return _get(call.service, call.project, id)
+async def _get(call: Context, id: str) -> schemas.Job:
+    if (row := await call.running.jobs.get(id)) is None or row["project"] != call.project:
+        raise NotFoundError(Job.noun, id)
+    return schemas.Job.model_validate(row)
 
 
 def _request(body: Any) -> jobs.Request:
@@ -75,7 +73,7 @@ async def get_job(call: Context, id: str, wait: Wait = 0) -> schemas.Job:
 
 
 @router.get("/jobs/{id}/events", response_class=EventSourceResponse)
-async def follow_job(call: Context, job: Annotated[schemas.Job, Depends(_existing)]) -> AsyncIterator[ServerSentEvent]:
+async def follow_job(call: Context, job: Annotated[schemas.Job, Depends(_get)]) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events, each with the job as its data: `progress` now and at each change, then `end`."""
     async for event in work.events(call, _get, job):
         yield event

@@ -3,13 +3,14 @@
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal
 
+from anyio import to_thread
 from fastapi import APIRouter, Depends, Response
 from fastapi.responses import FileResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field
 
 from genetempo.api import schemas, work
-from genetempo.api.context import ByExternalId, ByMetadata, Context, Cursor, Folder, Limit, Once, Wait
+from genetempo.api.context import ByExternalId, ByMetadata, Call, Context, Cursor, Folder, Limit, Once, Wait
 from genetempo.api.problems import documented
 from genetempo.core.errors import InputError
 from genetempo.core.pipelines.definition import MOST_REPEATS, PRESETS, Definition, ForEach, Name, Step, Steps
@@ -17,7 +18,6 @@ from genetempo.core.pipelines.schedule import RunState
 from genetempo.services import dossiers, models, pipelines, records
 from genetempo.services.jobs import Submission
 from genetempo.services.records import Paging
-from genetempo.services.service import Service
 from genetempo.services.tasks import Failure
 
 router = APIRouter(prefix="/v1/pipelines", tags=["pipelines"], responses=documented(404))
@@ -67,12 +67,12 @@ class PipelinePage(BaseModel):
     next_cursor: str | None
 
 
-def _get(service: Service, project: str, pipeline_id: str) -> Pipeline:
-    return Pipeline.model_validate(pipelines.view(service, project, pipeline_id))
+def _view(call: Call, pipeline_id: str) -> Pipeline:
+    return Pipeline.model_validate(pipelines.view(call.service, call.project, pipeline_id))
 
 
-def _existing(call: Context, id: str) -> Pipeline:
-    return _get(call.service, call.project, id)
+async def _get(call: Context, id: str) -> Pipeline:
+    return await to_thread.run_sync(_view, call, id)
 
 
 @router.post("", status_code=202, responses=documented(409))
@@ -81,7 +81,7 @@ def submit_pipeline(call: Context, response: Response, body: PipelineRequest, ke
     row = pipelines.submit(call.service, call.project, body.definition(), body.inputs, schemas.submission(body), key)
     call.running.dispatcher.wake()
     response.headers["Location"] = f"{router.prefix}/{row.id}"
-    return _existing(call, row.id)
+    return _view(call, row.id)
 
 
 @router.get("", response_model=PipelinePage)
@@ -110,7 +110,7 @@ async def get_pipeline(call: Context, id: str, wait: Wait = 0) -> Pipeline:
 
 @router.get("/{id}/events", response_class=EventSourceResponse)
 async def follow_pipeline(
-    call: Context, pipeline: Annotated[Pipeline, Depends(_existing)]
+    call: Context, pipeline: Annotated[Pipeline, Depends(_get)]
 ) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events, each with the pipeline as its data: `progress` now and at each change, then `end`."""
     async for event in work.events(call, _get, pipeline):
@@ -121,7 +121,7 @@ async def follow_pipeline(
 def cancel_pipeline(call: Context, id: str) -> Pipeline:
     """Stop a pipeline and its jobs. Finished steps are kept."""
     pipelines.cancel(call.service, call.project, id)
-    return _existing(call, id)
+    return _view(call, id)
 
 
 @router.get("/{id}/report", **work.REPORT)

@@ -1,6 +1,6 @@
 """What the routes of jobs and of pipelines do alike: waiting, streaming progress, and sending a report or a crate."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +19,7 @@ from genetempo.services.service import Service
 from genetempo.worker.files import WriteDossier
 
 Shown = TypeVar("Shown", bound=schemas.Work)
-Getter = Callable[[Service, str, str], Shown]
+Getter = Callable[[Call, str], Awaitable[Shown]]
 Gatherer = Callable[[Service, str, str], Dossier]
 
 _RECHECK_SECONDS = 10
@@ -34,10 +34,11 @@ CRATE: dict[str, Any] = {
 
 
 async def after_waiting(call: Call, get: Getter[Shown], work_id: str, seconds: float) -> Shown:
-    work = await to_thread.run_sync(get, call.service, call.project, work_id)
+    work = await get(call, work_id)
     if seconds and work.state in UNFINISHED:
         await call.running.watcher.wait(work_id, seconds)
-        work = await _read_again(call, get, work_id)
+        await call.running.access.identify(call.request)  # the key may have been revoked meanwhile
+        work = await get(call, work_id)
     return work
 
 
@@ -47,19 +48,16 @@ async def events(call: Call, get: Getter[Shown], work: Shown) -> AsyncIterator[S
     while work.state in UNFINISHED:
         if work != sent:
             yield ServerSentEvent(event="progress", data=(sent := work))
-        mark = await watcher.wait(work.id, _RECHECK_SECONDS, mark)
+        before, mark = mark, await watcher.wait(work.id, _RECHECK_SECONDS, mark)
         if watcher.closed:
             return
         try:
-            work = await _read_again(call, get, work.id)
+            await call.running.access.identify(call.request)
+            if mark is None or mark != before:
+                work = await get(call, work.id)
         except (InputError, *OUTAGES):
             return
     yield ServerSentEvent(event="end", data=work)
-
-
-async def _read_again(call: Call, get: Getter[Shown], work_id: str) -> Shown:
-    await call.running.access.identify(call.request)  # the key may have been revoked meanwhile
-    return await to_thread.run_sync(get, call.service, call.project, work_id)
 
 
 async def report(call: Call, gather: Gatherer, work_id: str, folder: Path) -> FileResponse:

@@ -16,6 +16,7 @@ from genetempo.services.models import Label, Labelled, Owned, new_id
 from genetempo.services.service import Service
 
 MAX_METADATA_BYTES, MAX_METADATA_DEPTH, MAX_LABEL = 8192, 8, 200
+_COMMON_LABEL = 10_000  # rows that have it
 Row = TypeVar("Row", bound=Owned)
 LabelledRow = TypeVar("LabelledRow", bound=Labelled)
 
@@ -105,24 +106,29 @@ def find(
     paging: Paging,
     metadata: Sequence[str] | None = None,
     *conditions: ColumnElement[bool],
+    external_id: str | None = None,
     **equal: Any,
 ) -> Page[Row]:
     """A page, newest first, of the rows that have this `metadata` and those values of `equal` that are not None."""
-    query = select(model).filter_by(
-        project=project, **{name: value for name, value in equal.items() if value is not None}
-    )
-    query = query.where(*conditions, *_with_metadata(model, metadata or ()))
+    given = {name: value for name, value in equal.items() if value is not None}
+    query = select(model).filter_by(project=project, **given).where(*conditions)
+    if external_id is not None:  # as a subquery, or SQLite may go by a far less telling index
+        query = query.where(model.id.in_(select(model.id).filter_by(project=project, external_id=external_id)))
     if paging.cursor is not None:
         query = query.where(model.id < paging.cursor)
     with service.database.read() as session:
+        query = query.where(*(_has_label(session, model, item) for item in metadata or ()))
         rows = session.scalars(query.order_by(model.id.desc()).limit(paging.limit + 1)).all()
     return Page(rows[: paging.limit], rows[paging.limit - 1].id if len(rows) > paging.limit else None)
 
 
-def _with_metadata(model: type[Owned], items: Sequence[str]) -> list[ColumnElement[bool]]:
-    """Conditions for `KEY=VALUE` filters."""
-    pairs = [item.partition("=") for item in items]
-    if not all(equals and max(len(key), len(value)) <= MAX_LABEL for key, equals, value in pairs):
+def _has_label(session: Session, model: type[Owned], item: str) -> ColumnElement[bool]:
+    """A rare label leads to its rows. A common one is checked row by row, which soon fills a page."""
+    key, equals, value = item.partition("=")
+    if not equals or max(len(key), len(value)) > MAX_LABEL:
         message = f"A metadata filter is KEY=VALUE, each of at most {MAX_LABEL} characters."
         raise InputError("invalid_request", message, pointer="/metadata")
-    return [model.id.in_(select(Label.owner_id).filter_by(key=key, value=value)) for key, _, value in pairs]
+    owners = select(Label.owner_id).filter_by(key=key, value=value)
+    if session.scalar(owners.offset(_COMMON_LABEL).limit(1)) is None:
+        return model.id.in_(owners)
+    return owners.where(Label.owner_id == model.id).exists()

@@ -1,13 +1,13 @@
 """Which of a project's modules hold a gene, or are enriched for a term."""
 
 import json
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, select, tuple_, update
+from sqlalchemy import ColumnElement, Select, func, select, tuple_, update
 from sqlalchemy.orm import Session
 
-from genetempo.services.models import Base, Blob, Dataset, Finding, Hit, Job, Member, Summary
+from genetempo.services.database import load_rows, upsert
+from genetempo.services.models import Blob, Dataset, Finding, Hit, Job, Member, Pipeline, Summary, Term
 from genetempo.services.records import Paging
 from genetempo.services.service import Service
 from genetempo.services.stored import Stored
@@ -20,46 +20,59 @@ def index(session: Session, stored: Stored) -> None:
     first = update(Blob).where(Blob.digest == stored.digest, ~Blob.searchable).values(searchable=True)
     if stored.findings and session.scalar(first.returning(Blob.digest)):
         for table, rows in stored.findings.items():
-            _load(session, table, [(stored.digest, position, *row) for position, row in enumerate(rows)])
+            load_rows(session, table, [(stored.digest, position, *row) for position, row in enumerate(rows)])
+        # In one order, so that two transactions do not wait for each other.
+        if terms := sorted({(term, name or "") for _, term, name, *_ in stored.findings.get("hits", ())}):
+            session.execute(upsert(session, Term).on_conflict_do_nothing(), [{"term": t, "name": n} for t, n in terms])
 
 
-def _load(session: Session, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
-    """Through the driver: for a genome's members that is several times faster than the ORM."""
-    connection, columns = session.connection(), [f'"{column.name}"' for column in Base.metadata.tables[table].columns]
-    target = f"{table} ({', '.join(columns)})"
-    if connection.dialect.name == "postgresql":
-        with connection.connection.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:  # type: ignore[attr-defined]
-            for row in rows:
-                copy.write_row(row)
-    elif rows:
-        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
+class _Search(NamedTuple):
+    kind: str
+    model: type[Finding]
+    columns: list[Any]
+    matches: ColumnElement[bool]
+    digests: Select[Any]
+    """Of the data sets that have a match, in any project. An index alone gives them."""
 
 
 def by_gene(service: Service, project: str, gene: str, paging: Paging) -> Found:
-    return _find(service, project, Member, Member.lower_gene == gene.lower(), paging, Member.gene, Member.score)
+    matches = Member.lower_gene == gene.lower()
+    search = _Search("modules", Member, [Member.gene, Member.score], matches, select(Member.digest).where(matches))
+    return _find(service, project, search, paging)
 
 
 def by_term(service: Service, project: str, term: str, paging: Paging) -> Found:
-    matches = Hit.term.in_({term, term.upper()}) | Hit.name.icontains(term, autoescape=True)
-    return _find(service, project, Hit, matches, paging, Hit.term, Hit.name, Hit.p, Hit.p_adj)
+    def matches(model: type[Hit | Term]) -> ColumnElement[bool]:
+        return model.term.in_({term, term.upper()}) | model.name.icontains(term, autoescape=True)
+
+    digests = select(Hit.digest).where(Hit.term.in_(select(Term.term).where(matches(Term))), matches(Hit))
+    search = _Search("table", Hit, [Hit.term, Hit.name, Hit.p, Hit.p_adj], matches(Hit), digests)
+    return _find(service, project, search, paging)
 
 
-def _find(
-    service: Service, project: str, model: type[Finding], matches: ColumnElement[bool], paging: Paging, *columns: Any
-) -> Found:
+def _find(service: Service, project: str, search: _Search, paging: Paging) -> Found:
     """The newest data sets first, and within one in the order of its rows."""
-    about = Dataset.id.label("dataset_id"), Dataset.job_id, Job.algorithm, Job.external_id, Job.pipeline_id
+    model = search.model
+    holders = select(Dataset.id, Dataset.digest).filter_by(project=project, kind=search.kind)
+    holders = holders.where(Dataset.digest.in_(search.digests))
+    external_id = func.coalesce(Pipeline.external_id, Job.external_id, Dataset.external_id).label("external_id")
+    about = Dataset.id.label("dataset_id"), Dataset.job_id, Job.algorithm, Job.pipeline_id, external_id
     query = (
-        select(*about, model.position, model.module, *columns)
-        .join_from(model, Dataset, Dataset.digest == model.digest)
+        select(*about, model.position, model.module, *search.columns)
+        .join_from(Dataset, model, Dataset.digest == model.digest)
         .outerjoin(Job, Job.id == Dataset.job_id)
-        .where(Dataset.project == project, matches)
+        .outerjoin(Pipeline, Pipeline.id == Job.pipeline_id)
+        .where(search.matches)
         .order_by(Dataset.id.desc(), model.position)
     )
     if paging.cursor is not None:
         last_id, _, position = paging.cursor.partition(".")
-        query = query.where((Dataset.id < last_id) | ((Dataset.id == last_id) & (model.position > int(position))))
+        holders = holders.where(Dataset.id <= last_id)
+        query = query.where((Dataset.id < last_id) | (model.position > int(position)))
     with service.database.read() as session:
+        # Each has a match, though the cursor's may have none left. So these fill the page, and show if there is more.
+        newest = dict(session.execute(holders.order_by(Dataset.id.desc()).limit(paging.limit + 2)).all())
+        query = query.where(Dataset.id.in_(newest), model.digest.in_(set(newest.values())))
         rows = session.execute(query.limit(paging.limit + 1)).mappings().all()
         page = rows[: paging.limit]
         summaries = _summaries(session, {(row["job_id"], row["module"]) for row in page if row["job_id"]})

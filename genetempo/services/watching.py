@@ -1,11 +1,22 @@
-"""Where unfinished jobs and pipelines stand, in one query for all who wait."""
+"""Where jobs and pipelines stand, in one query for all who ask."""
 
 from collections.abc import Collection
+from typing import Any
 
-from sqlalchemy import case, func, select
+from sqlalchemy import bindparam, case, func, inspect, select
 
 from genetempo.services.models import UNFINISHED, Job, Pipeline
 from genetempo.services.service import Service
+
+_JOBS = select(*(item.columns[0] for item in inspect(Job).column_attrs if not item.deferred)).where(
+    Job.__table__.c.id.in_(bindparam("ids"))
+)
+
+
+def jobs_by_id(service: Service, ids: Collection[str]) -> dict[str, dict[str, Any]]:
+    """Of any project. This answers every poll, and a session would double its cost."""
+    with service.database.engine.connect() as connection:
+        return {row.id: row._asdict() for row in connection.execute(_JOBS, {"ids": list(ids)})}
 
 
 def marks(service: Service, ids: Collection[str]) -> dict[str, object]:

@@ -3,6 +3,7 @@
 import re
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -63,6 +64,19 @@ def test_every_route_refuses_no_key_a_wrong_key_and_a_revoked_key(keyed, lab, be
         for authorization in ("", "Bearer gt_wrong", f"Basic {lab.key}", f"Bearer {revoked.key}"):
             response = keyed.http.request(method, path, headers={"authorization": authorization})
             assert response.status_code == (200 if path in ("/healthz", "/readyz") else 401), (method, path)
+
+
+def test_a_key_that_is_revoked_while_it_waits_learns_nothing_more(keyed, signals):
+    leaver = keyed.as_project("leaver")
+    path = f"/v1/jobs/{leaver.submit('misbehave', how='wait', folder=signals.folder)}"
+    with ThreadPoolExecutor() as pool, leaver.http.stream("GET", f"{path}/events") as stream:
+        waited = pool.submit(leaver.http.get, path, params={"wait": 60})
+        signals.started()
+        leaver.job(path.rpartition("/")[2], wait=0.5)  # by now the other request waits too
+        keys.revoke(keyed.service, leaver.key_id)
+        signals.go()
+        assert b"succeeded" not in stream.read()
+        refusal(waited.result(), 401, "unauthorized")
 
 
 def test_a_read_only_key_reads_everything_and_changes_nothing(keyed, belongings):

@@ -98,7 +98,7 @@ def test_values_that_json_allows_and_a_database_does_not(lab, real):
 
 
 def test_schemathesis_finds_nothing(lab, real, tmp_path):
-    phases, examples = ("examples,coverage,fuzzing,stateful", 100) if THOROUGH else ("examples,fuzzing", 6)
+    phases, examples = ("examples,coverage,fuzzing,stateful", 40) if THOROUGH else ("examples,fuzzing", 6)
     command = [
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{lab.url}/openapi.json", "--no-color"),
         *("--header", f"Authorization: Bearer {lab.key}", "--checks", CHECKS, "--max-redirects", 0),

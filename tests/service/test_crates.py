@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from rocrate.rocrate import ROCrate
 
+from genetempo.core.kinds import items_of
 from tests.service.test_jobs import refusal
 
 COURSE = ("../my course?.csv", b"gene,0h,1h,2h,3h\na,10,20,30,11\nb,40,40,90,12\nc,55,20,10,70\n")
@@ -53,6 +54,23 @@ def test_a_crate_holds_the_job_and_reruns_to_the_same_digests(stack, download, t
     assert (done.returncode, done.stdout) == (0, "prepare.expression: identical\nprepare.size_factors: identical\n")
 
 
+def test_the_metadata_meets_the_rules_of_ro_crate_1_2(stack, download):
+    job = stack.run("prepare", {"expression": stack.upload("expression", COURSE)["id"]})
+    with zipfile.ZipFile(download(job["id"])) as archive:
+        graph = json.loads(archive.read("ro-crate-metadata.json"))["@graph"]
+    entities = {entity["@id"]: entity for entity in graph}
+    root = entities[entities["ro-crate-metadata.json"]["about"]["@id"]]
+    assert len(entities) == len(graph)
+    assert {"name", "description", "datePublished", "license"} <= set(root)
+    assert all(paper["@id"].startswith("http") for paper in items_of(root.get("citation", [])))
+    assert {part["@id"] for part in root["hasPart"]} == {item["@id"] for item in graph if item["@type"] == "File"}
+    values = [value for entity in graph for name, value in entity.items() if name != "conformsTo"]
+    assert all(len(value) > 1 for value in values if isinstance(value, list))
+    links = [item for value in values for item in items_of(value) if isinstance(item, dict)]
+    assert {link.pop("@id") for link in links} == set(entities) - {"ro-crate-metadata.json"}
+    assert not any(links), "the graph is not flat"
+
+
 def test_a_rerun_notices_another_result_a_changed_file_and_a_deleted_input(stack, download):
     dataset = stack.upload("expression", COURSE)["id"]
     job = stack.run("prepare", {"expression": dataset})
@@ -70,6 +88,8 @@ def test_a_rerun_notices_another_result_a_changed_file_and_a_deleted_input(stack
         "rerun", rewritten(download(job["id"]), lambda files: files.update({"outputs/expression.tsv": b"x"}))
     )
     assert (done.returncode, "outputs/expression.tsv has been changed" in done.stderr) == (2, True)
+    done = stack.command("rerun", rewritten(download(job["id"]), lambda files: files.pop("methods.txt")))
+    assert (done.returncode, "lacks methods.txt" in done.stderr) == (2, True)
     stack.http.delete(f"/v1/datasets/{dataset}")
     assert "had been deleted" in stack.command("rerun", download(job["id"])).stderr
     assert stack.http.get(f"/v1/jobs/{job['id']}/report").text.startswith("<!")

@@ -62,6 +62,25 @@ def test_labels_are_echoed_and_filter_lists(stack, unique):
     refusal(stack.http.get("/v1/jobs?metadata=study"), 422, "invalid_request")
 
 
+@pytest.mark.parametrize("query", ["state=queued&state=running", "status=failed", "cursor=2"])
+def test_a_filter_that_would_be_ignored_is_refused(stack, query):
+    refusal(stack.http.get(f"/v1/jobs?{query}"), 422, "invalid_request")
+
+
+def test_uploads_can_be_told_from_outputs(stack):
+    upload, output = stack.upload("expression", TINY)["id"], stack.run("squares", parts=1)["outputs"]["table"]
+    assert listed(stack, "datasets", uploaded=True, limit=1) == [upload]
+    assert output in (outputs := listed(stack, "datasets", uploaded=False))
+    assert upload not in outputs
+
+
+def test_reading_again_keeps_the_labels_that_are_not_given(stack):
+    form = {"kind": "expression", "external_id": "first", "metadata": '{"plate": 7}'}
+    path = stack.http.post("/v1/datasets", data=form, files={"file": TINY}).headers["location"]
+    again = stack.http.post(f"{path}/reread", json={"metadata": {}}).json()
+    assert (again["external_id"], again["metadata"]) == ("first", {})
+
+
 @pytest.mark.parametrize(
     "metadata",
     ['{"a": NaN}', '{"a": "\\ud800"}', "[]", f'{{"a": {"[" * 9}{"]" * 9}}}', f'{{"a": "{"x" * 9000}"}}'],
@@ -131,6 +150,20 @@ def test_the_search_is_paged(stack, unique):
         )
     assert found == [(dataset_id, f"m{number}") for dataset_id in newest_first for number in range(3)]
     refusal(stack.http.get("/v1/search"), 422, "invalid_request")
+    refusal(stack.http.get("/v1/search?term=+"), 422, "invalid_request")
+
+
+def test_a_term_is_found_only_under_the_name_that_its_table_gives_it(stack, unique):
+    def upload(name, external_id):
+        table = f"module\tterm\tname\tp\tp_adj\nm\tT:1\t{name}\t0.001\t0.01\n"
+        form = {"kind": "table", "external_id": external_id}
+        stack.http.post("/v1/datasets", data=form, files={"file": ("e.tsv", table.encode())})
+
+    upload(f"Cycle {unique}", "wanted")
+    for _ in range(3):
+        upload("another name", "unwanted")
+    page = stack.http.get("/v1/search", params={"term": f"cycle {unique}", "limit": 1}).json()
+    assert ([item["external_id"] for item in page["items"]], page["next_cursor"]) == (["wanted"], None)
 
 
 def test_the_log_is_json_and_leads_from_a_request_to_its_jobs_failure(stack, signals, unique):

@@ -30,7 +30,8 @@ class Access:
     def __init__(self, service: Service, *, exposed: bool) -> None:
         """An `exposed` service can be reached from other machines, so it serves nobody without a key."""
         self._service, self._exposed = service, exposed
-        self._keyring, self._read_at, self._reading = Keyring({}, None), float("-inf"), asyncio.Lock()
+        self._keyring, self._read_at = Keyring({}, None), float("-inf")
+        self._reading: asyncio.Task[None] | None = None
         self._rates = FixedWindowRateLimiter(MemoryStorage())
 
     async def admit(self, request: Request) -> Caller | None:
@@ -65,13 +66,17 @@ class Access:
         return caller
 
     async def _fresh_keyring(self) -> Keyring:
+        """All who wait share one reading and, if the database is away, its failure."""
         asked = time.monotonic()
-        if asked - self._read_at > keys.FRESH_SECONDS:
-            async with self._reading:
-                if asked - self._read_at > keys.FRESH_SECONDS:
-                    started = time.monotonic()
-                    self._keyring, self._read_at = await to_thread.run_sync(keys.keyring, self._service), started
+        while asked - self._read_at > keys.FRESH_SECONDS:
+            if self._reading is None or self._reading.done():
+                self._reading = asyncio.create_task(self._read_keyring())
+            await asyncio.shield(self._reading)
         return self._keyring
+
+    async def _read_keyring(self) -> None:
+        started = time.monotonic()
+        self._keyring, self._read_at = await to_thread.run_sync(keys.keyring, self._service), started
 
     def _count(self, caller: Caller) -> None:
         if caller.requests_per_minute is None:

@@ -44,7 +44,8 @@ async def after_waiting(call: Call, get: Getter[Shown], work_id: str, seconds: f
 
 async def events(call: Call, get: Getter[Shown], work: Shown) -> AsyncIterator[ServerSentEvent]:
     """`progress` now and at each change, then `end`. A stream that stops without `end` can be opened again."""
-    watcher, mark, sent = call.running.watcher, None, None
+    watcher, sent = call.running.watcher, None
+    mark: object = None
     while work.state in UNFINISHED:
         if work != sent:
             yield ServerSentEvent(event="progress", data=(sent := work))

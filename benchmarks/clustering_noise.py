@@ -24,7 +24,7 @@ def flags_noise(rng, noise, n_genes, top):
 
 
 def main():
-    rng = np.random.default_rng(2016)
+    rng = np.random.default_rng(0)
     print(f"Runs with a significant module, of {RUNS}: raw; after select_genes")
     for noise in NOISES:
         raw = sum(flags_noise(rng, noise, (300, 3000)[run % 2], None) for run in range(RUNS))

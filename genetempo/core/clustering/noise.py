@@ -35,7 +35,9 @@ class SmoothNoise:
         variances, axes = np.linalg.eigh(units.T @ units / len(units))
         used = variances > 1e-7 * variances[-1]
         axes, scales = axes[:, used], np.sqrt(variances[used])
-        curves, frequencies = _curves(course, units)
+        curves, frequencies, is_spike = _curves(course, units)
+        self.spikes = unit_rows(curves.T[is_spike]).astype(np.float32)
+        """What an outlier at each point looks like, smoothed as the data were."""
         seen = ((axes.T @ curves) ** 2).sum(axis=0) > 1e-6 * (curves**2).sum(axis=0)
         self._columns, self._curves = (axes / scales).T @ units.T, (axes / scales).T @ curves[:, seen]
         self._curves /= np.linalg.norm(self._curves, axis=0)
@@ -56,9 +58,9 @@ class SmoothNoise:
         return noise
 
 
-def _curves(course: Profiles, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Points x curves, and each curve's frequency relative to the others'."""
-    times, curves, frequencies = course.points["time"].to_numpy(), [], []
+def _curves(course: Profiles, units: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Points x curves, each curve's frequency relative to the others', and whether it is a single point."""
+    times, curves, frequencies, is_spike = course.points["time"].to_numpy(), [], [], []
     alike: dict[bytes, list[slice]] = {}
     for part in course.series:
         alike.setdefault(times[part].tobytes(), []).append(part)
@@ -75,7 +77,8 @@ def _curves(course: Profiles, units: np.ndarray) -> tuple[np.ndarray, np.ndarray
                 placed[part] = np.hstack([spline.shapes, spline.smooth(rough.T, _penalty(spline, units[:, part])).T])
             curves.append(placed)
             frequencies.append(np.r_[1, order, order, np.full(length, length / 2)] / np.sqrt(length))
-    return np.hstack(curves), np.concatenate(frequencies)
+            is_spike.append((np.arange(3 * length - 1) >= 2 * length - 1) & (len(sharing) == 1))
+    return np.hstack(curves), np.concatenate(frequencies), np.concatenate(is_spike)
 
 
 def _penalty(spline: Spline, units: np.ndarray) -> float:

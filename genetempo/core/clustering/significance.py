@@ -14,6 +14,7 @@ _CUTS = np.array([0.3, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.88, 0.91, 0.94, 0.96, 0
 _MISFIT = 0.22
 """No model is exact: the log odds that noise lies near a module are taken to be out by this standard deviation."""
 _FEWEST, _SMALLEST_CORE, _FEWEST_IN_BACKGROUND = 4, 10, 20
+_SPIKE_LIKE, _UNLIKE = 0.9, 0.7
 _PASSES, _SUSPECT, _KEPT_EXCESS, _MOST_SET_ASIDE = 3, 0.02, 1.2, 25
 """Real modules make the genes look smoother than their noise is. So where a module's own tail is suspect, its best
 members beyond the expected number are set aside, and the model is fitted again. Only a few are, or a large cluster of
@@ -40,13 +41,16 @@ def noise_p(
     centres, fits = _cores(units[rows] * signs[:, None], owners)
     observed = np.column_stack([np.bincount(owners, fits >= cut) for cut in _CUTS]).astype(int)
     directions, draws = 1 + (np.bincount(owners, signs < 0) > 0)[:, None], noise_draws(genes)
-    # Shuffled genes have no smoothness, but keep the outliers and ties that Gaussian ones lack.
-    shuffled = _share_near(centres, rng.permuted(units.astype(np.float32)[np.arange(draws) % genes], axis=1), False)
+    noise, background, single = SmoothNoise(course, draws, rng), np.ones(genes, bool), units.astype(np.float32)
+    # Shuffled genes have no smoothness, but keep the outliers, skew and ties that Gaussian ones lack.
+    shuffled = single[np.arange(draws) % genes]
+    for part in course.series:
+        rng.permuted(shuffled[:, part], axis=1, out=shuffled[:, part])
+    least = np.maximum(_share_near(centres, shuffled, False), _outlier_shares(centres, single, noise.spikes))
 
-    noise, background = SmoothNoise(course, draws, rng), np.ones(genes, bool)
     for _ in range(_PASSES):
         smooth = _share_near(centres, noise.draw(background), True)
-        shares = (directions * np.maximum(smooth, shuffled)).clip(max=1)
+        shares = (directions * np.maximum(smooth, least)).clip(max=1)
         tails = _tails(observed, shares, genes)
         best = np.arange(len(tails)), tails.argmin(axis=1)
         excess = (observed - _KEPT_EXCESS * genes * shares)[best].clip(0, _MOST_SET_ASIDE) * (tails[best] < _SUSPECT)
@@ -58,6 +62,22 @@ def noise_p(
             break
     p[tested] = (tails[best] * genes).clip(max=1)
     return p
+
+
+def _outlier_shares(centres: np.ndarray, units: np.ndarray, spikes: np.ndarray) -> np.ndarray:
+    """Centres x cuts: for modules shaped like one outlier, the share of genes that outliers would put near them.
+
+    Smoothing and selection gather such genes beyond what shuffling shows. But outliers fall at other points too, so the
+    data's own genes there measure them: at a typical point, or at the commonest if the module has a mirror image.
+    """
+    likeness, shares = np.abs(centres @ spikes.T), np.zeros((len(centres), len(_CUTS)))
+    suspects = np.flatnonzero(likeness.max(axis=1) >= _SPIKE_LIKE)
+    near_spikes, mirrors = _share_near(spikes, units, True), _share_near(-centres[suspects], units, False)
+    for module, mirror in zip(suspects, mirrors, strict=True):
+        if len(others := near_spikes[likeness[module] < _UNLIKE]):
+            # Doubled, since outliers may all fall one way, and again where selection may favour this point.
+            shares[module] = 2 * np.maximum(2 * np.median(others, axis=0), np.minimum(mirror, others.max(axis=0)))
+    return shares
 
 
 def _places(fits: np.ndarray, owners: np.ndarray) -> np.ndarray:

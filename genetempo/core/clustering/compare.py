@@ -247,6 +247,9 @@ class _Function(NamedTuple):
 
 def _function(side: _Side, gene_sets: GeneSets, background: GeneSets | Expression | None) -> _Function:
     genes = background.genes if background else side.sets.genes if side.knows_background else gene_sets.genes
+    if not background and not side.knows_background:
+        message = f"Result {side.name} is tested among all annotated genes, which overstates its enrichment."
+        note("no_background", f"{message} Give the measured genes as background.", first=True)
     modules = cut_to_background(side.sets, genes, f"result {side.name}")
     hits = fdr_table(Annotation.cut(gene_sets, genes), modules).frame
     best = hits.filter(pl.col("p_adj") <= FDR).unique("module", keep="first", maintain_order=True)

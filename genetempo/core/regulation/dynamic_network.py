@@ -15,9 +15,9 @@ from genetempo.core.kinds import Expression, Network, Table
 from genetempo.core.preparation.profiles import require_times
 from genetempo.core.preparation.series import sample_profiles, sample_series
 from genetempo.core.regulation import candidates as shared
-from genetempo.core.regulation.dynamics import MODELS, MOST_CURVED, edge_probabilities
+from genetempo.core.regulation.dynamics import MOST_CURVED, edge_probabilities
 from genetempo.core.regulation.null import count_ratio, fdr_curve, reaching, unrelated
-from genetempo.core.regulation.transitions import Transitions, step_starts
+from genetempo.core.regulation.transitions import DECAYS, Transitions, noises_of, step_starts
 from genetempo.core.sharded import Arrays, Sharded
 
 FEWEST_TRANSITIONS = 8
@@ -49,10 +49,11 @@ def _check(request: Request) -> None:
 def _cost(request: Request) -> Cost:
     (genes, steps), candidates = request.expression.shape, shared.most_candidates(request)
     inputs = candidates * (3 if candidates <= MOST_CURVED else 1) + steps // 2 + 32
-    a_round = genes * (2e-6 + 3e-8 * steps + inputs * (7e-9 + 1e-10 * steps))
-    one = 1.5 * request.rounds * a_round + 3e-10 * (genes + 2 * inputs) * steps * (steps + 200)
-    held = 4 * MODELS * steps * (genes + 2 * inputs) + 16 * genes * candidates + 4 * inputs**2 + 150 * steps**2
-    return Cost(0.02 + 1e-9 * steps**3 + (1 + request.null_runs) * one, held)
+    models = 2 * len(DECAYS) * len(noises_of(sample_series(request.expression.sample_frame())))
+    a_round = genes * (2e-6 + 1e-9 * models * steps + inputs * (7e-9 + 1e-10 * steps))
+    one = 1.5 * request.rounds * a_round + 1e-11 * models * (genes + 2 * inputs) * steps * (steps + 200)
+    held = models * steps * (4 * genes + 8 * inputs + 5 * steps) + 16 * genes * candidates + 4 * inputs**2
+    return Cost(0.02 + 3e-11 * models * steps**3 + (1 + request.null_runs) * one, held)
 
 
 @algorithm(version=1, check=_check, cost=_cost)
@@ -79,7 +80,7 @@ def dynamic_network(
     genes, candidates = course.genes, shared.candidate_rows(regulators, course.genes)
     listed = max_edges or _EDGES_A_GENE * len(genes)
     settle(max_edges=listed)
-    transitions = cache(lambda: Transitions.of(course.points))
+    transitions = cache(lambda: Transitions.of(course))
 
     def run(part: int) -> Arrays:
         rng = np.random.default_rng([seed, part])
@@ -94,7 +95,7 @@ def dynamic_network(
         real, *nulls = parts
         rising = real["weights"][::-1]
         chance = np.sort(np.concatenate([rising[:0], *(null["weights"] for null in nulls)]))
-        rates = count_ratio(reaching(rising, rising), reaching(chance, rising), len(nulls))
+        rates = _rates(rising, chance, len(nulls))
         targets, places = np.divmod(real["pairs"], len(candidates))
         spreads = course.values.std(axis=1)
         edges = pl.DataFrame(
@@ -119,6 +120,17 @@ def dynamic_network(
     return Sharded(range(1 + null_runs), run, finish, label="sampling regulators")
 
 
+def _rates(rising: np.ndarray, chance: np.ndarray, null_runs: int) -> np.ndarray:
+    """The FDR at each of the data's weights: the share that the null explains, and the doubt left in the rest.
+
+    The null alone is not enough: one that blames all on stimuli has no edges even at weights near 0.
+    """
+    reached = reaching(rising, rising)
+    doubt = np.cumsum(1 - rising[::-1].astype(float).clip(max=1))[reached - 1] / reached
+    by_chance = count_ratio(reached, reaching(chance, rising), null_runs)
+    return 1 - (1 - by_chance) * (1 - doubt)
+
+
 def _in_series(expression: Expression) -> Expression:
     points = sample_series(expression.samples)
     starts = step_starts(points)
@@ -126,6 +138,9 @@ def _in_series(expression: Expression) -> Expression:
     note(
         "transitions", f"{len(starts):,} transitions in {count(len(used) - len(starts), 'series', 'series')} were used."
     )
+    if points[starts].select(pl.struct("group", "replicate", "time").is_duplicated().any()).item():
+        message = "The sample sheet follows no subject or replicate through time, so replicates were joined into series"
+        note("series_by_name", f"{message} in the order of their names.")
     if len(used) == len(points):
         return expression
     alone = points["sample"].filter(~np.isin(np.arange(len(points)), used))

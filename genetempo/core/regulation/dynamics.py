@@ -4,12 +4,10 @@ import numpy as np
 
 from genetempo.core.preparation.correlation import z_scores
 from genetempo.core.regulation.gibbs import RIDGE, SLOTS, STRIDE, Regressions, Tally, draw_inputs, fit_models
-from genetempo.core.regulation.transitions import DECAYS, NOISES, Transitions
+from genetempo.core.regulation.transitions import DECAYS, Transitions
 
-MODELS = 2 * len(DECAYS) * len(NOISES)  # in half of them regulators act a step late, and in half at once
 SWEEPS = 2
 MOST_CURVED = 600  # with more candidates than this, responses are linear
-_FIRST_MODEL = 2 * len(NOISES)  # a middling decay and plain noise; and late, which cannot mistake effects for causes
 _SLOT_ODDS = 0.5  # that a slot is filled
 _SHRINKAGE = 0.3  # the regulators' mean number of targets, times this, is added to each one's
 _STIMULUS_SIZE = 3  # in standard deviations of a regulator
@@ -25,8 +23,10 @@ def edge_probabilities(
     data = regressions(z_scores(values), candidates, transitions)
     genes, width, used = len(values), len(data.inputs), data.candidates * data.shapes + len(transitions.stimuli)
     tally = Tally(np.zeros(width), *np.zeros((2, genes, len(candidates)), np.float32))
-    slots, models, popularity = np.full((genes, SLOTS), -1), np.full(genes, _FIRST_MODEL), np.ones(MODELS)
-    odds, residuals, determinants = np.zeros(width, np.float32), np.empty((genes, MODELS)), np.empty((genes, MODELS))
+    # Start from the second decay with plain noise; and late, which cannot mistake effects for causes.
+    slots, models = np.full((genes, SLOTS), -1), np.full(genes, transitions.models // len(DECAYS))
+    odds, popularity = np.zeros(width, np.float32), np.ones(transitions.models)
+    residuals, determinants = np.empty((2, genes, transitions.models))
     odds[:used] = _SLOT_ODDS / used
     log_scales = np.repeat([kinetics.log_scale for kinetics in transitions.kinetics], 2)
     for number in range(-(rounds // 2), rounds):
@@ -54,8 +54,8 @@ def regressions(scores: np.ndarray, candidates: np.ndarray, transitions: Transit
     early = np.vstack([regulators[:, starts], _STIMULUS_SIZE * transitions.stimuli])
     rises = np.pad(regulators[:, starts + 1] - regulators[:, starts], ((0, len(transitions.stimuli)), (0, 0)))
     before, after = (scores[:, columns].astype(np.float32) for columns in (starts, starts + 1))
-    responses = np.empty((len(scores), len(starts), MODELS), np.float32)
-    by_model = np.zeros((MODELS, len(starts), -(-len(early) // STRIDE) * STRIDE), np.float32)
+    responses = np.empty((len(scores), len(starts), transitions.models), np.float32)
+    by_model = np.zeros((transitions.models, len(starts), -(-len(early) // STRIDE) * STRIDE), np.float32)
     for number, kinetics in enumerate(transitions.kinetics):
         responses[..., 2 * number : 2 * number + 2] = ((after - kinetics.kept * before) @ kinetics.whiten.T)[..., None]
         for timing, levels in enumerate((early, early + kinetics.late * rises)):

@@ -8,12 +8,11 @@ from pydantic import Field
 
 from genetempo.core.algorithm import Cost, Request, algorithm
 from genetempo.core.errors import count
-from genetempo.core.ids import match_or_refuse
 from genetempo.core.journal import note
 from genetempo.core.kinds import Network, Table
 from genetempo.core.kinds.table import Chart
 from genetempo.core.preparation.map_ids import check_id_map, looked_up
-from genetempo.core.regulation.edges import SignificantOnly, check_flagged, chosen_edges, edge_rows
+from genetempo.core.regulation.edges import check_flagged, chosen_edges, edge_rows, node_rows, note_undirected
 
 _ENDS = ["source", "target"]
 _NOT_LOOP = pl.col("source") != pl.col("target")
@@ -39,14 +38,14 @@ def _cost(request: Request) -> Cost:
 @algorithm(version=1, cite=["chasman2016"], check=_check, cost=_cost)
 def network_overlap(
     network: Annotated[Network, "The network to judge. Its edges are ranked by the size of their weights."],
-    reference: Annotated[Network, "The edges taken as true, whatever their weights."],
+    reference: Annotated[Network, "The edges taken as true, whatever their weights, unless 0."],
     id_map: Annotated[Table | None, "The network's ids and the reference's, such as orthologues."] = None,
     *,
     universe: Annotated[
         Literal["shared", "reference", "all"],
         Field(description="The pairs that count: regulators x targets of both networks, or of the reference; or all."),
     ] = "shared",
-    significant_only: SignificantOnly = False,
+    significant_only: Annotated[bool, Field(description="Use only the network's edges flagged significant.")] = False,
     from_column: Annotated[
         str | None, Field(description="The id map's column of the network's ids: by default, the best match.")
     ] = None,
@@ -64,14 +63,16 @@ def network_overlap(
         names = looked_up(names, "the network", id_map, from_column, to_column)["new_id"]
         message = f"{names.count():,} of the network's {count(len(names), 'gene')} have one id in the map."
         note("ids_mapped", f"{message} Those with none or several were left out.")
-    rows, nodes = np.full(len(names), -1), reference.nodes["node"]
-    rows[names.is_not_null().to_numpy()] = match_or_refuse(names.drop_nulls(), nodes, "the network", "the reference")
-    network = chosen_edges(network, significant_only)
+    nodes = reference.nodes["node"]
+    rows = node_rows(names, nodes, "the network", "the reference")
+    network = _weighted(chosen_edges(network, significant_only), "the network")
+    reference = _weighted(reference, "the reference")
     ours, theirs, regulators, targets, pairs, loops = _cut(network, rows, reference, universe)
     note(
         "universe",
         f"The networks were compared on {count(regulators, 'regulator')} and {count(targets, 'target')}, among which "
-        f"the network has {count(len(ours), 'edge')} and the reference {len(theirs):,}.",
+        f"the network has {ours['edge'].n_unique():,} of its {count(len(network.edges), 'edge')} "
+        f"and the reference {theirs['edge'].n_unique():,} of its {len(reference.edges):,}.",
     )
     if ours.is_empty() or theirs.is_empty():
         note("nothing_to_compare", "One of the networks has no edge among the genes compared.", first=True)
@@ -84,6 +85,15 @@ def network_overlap(
     areas, curve = _ranked(marked.filter(_NOT_LOOP), len(theirs.filter(_NOT_LOOP)), pairs - loops)
     row = {"regulators": regulators, "targets": targets} | _tested(pairs, len(ours), len(theirs), len(both)) | areas
     return NetworkOverlap(Table(pl.DataFrame([row]).fill_nan(None)), _conserved(network, both, nodes), curve)
+
+
+def _weighted(network: Network, name: str) -> Network:
+    """Gold standards and matrices of scores list absent edges with a weight of 0."""
+    edges = network.edges.filter(pl.col("weight") != 0)
+    if len(edges) == len(network.edges):
+        return network
+    note("zero_weights", f"{count(len(network.edges) - len(edges), 'pair')} of {name} had a weight of 0: no edge.")
+    return Network(network.nodes, edges)
 
 
 class _Universe(NamedTuple):
@@ -109,8 +119,9 @@ def _cut(network: Network, rows: np.ndarray, reference: Network, universe: str) 
         inside, pairs, loops = inside & (pl.col("source") < pl.col("target")), (pairs - loops) // 2, 0
     elif universe != "shared":  # only the paper's universe pairs a gene with itself
         inside, pairs, loops = inside & _NOT_LOOP, pairs - loops, 0
-    if directed.n_unique() > 1:
-        note("undirected_edges", "Each undirected edge was taken to run both ways.")
+    if directed.any():
+        note_undirected(network, "the network")
+        note_undirected(reference, "the reference")
     return _Universe(
         ours.filter(inside), theirs.filter(inside), int(regulators.sum()), int(targets.sum()), pairs, loops
     )
@@ -146,7 +157,7 @@ def _tested(pairs: int, ours: int, theirs: int, both: int) -> dict[str, float]:
 
 def _ranked(edges: pl.DataFrame, true: int, pairs: int) -> tuple[dict[str, float], Table]:
     """The areas and the curve, from edges in falling order of weight. Equal weights enter together."""
-    steps = edges.filter(pl.col("weight") > 0).group_by("weight", maintain_order=True)
+    steps = edges.group_by("weight", maintain_order=True)
     weights, called, hits = steps.agg(pl.len(), pl.col("reference_weight").count()).to_numpy().astype(float).T
     weights, called, hits = np.r_[weights, 0], np.r_[called.cumsum(), pairs], np.r_[hits.cumsum(), true]
     precision, recall = hits / np.maximum(called, 1), hits / max(true, 1)

@@ -8,7 +8,7 @@ from genetempo.core.errors import InputError, count
 from genetempo.core.ids import match_or_refuse
 from genetempo.core.journal import note
 from genetempo.core.kinds import GeneSets, Network
-from genetempo.core.regulation.edges import edge_rows
+from genetempo.core.regulation.edges import edge_rows, node_rows, note_undirected
 from genetempo.core.regulation.parents import Prior
 from genetempo.core.regulation.search import Start
 
@@ -26,7 +26,11 @@ def prior_edges(
     frames = [pl.DataFrame(schema=_EDGES)]
     for number, (network, confidence) in enumerate(zip(networks, confidences, strict=True)):
         name = f"prior network {number + 1}"
-        edges = edge_rows(network, match_or_refuse(network.nodes["node"], genes, name, "the matrix"))
+        if network.edges.is_empty():
+            note("prior_empty", f"There is no edge in {name}, so it changed nothing.", first=True)
+            continue
+        note_undirected(network, name)
+        edges = edge_rows(network, node_rows(network.nodes["node"], genes, name, "the matrix"))
         usable = edges.with_columns(candidate=places[edges["source"].to_numpy()]).filter(pl.col("candidate") >= 0)
         if usable.is_empty():
             message = f"No edge of {name} runs from a candidate regulator to a gene of the matrix."

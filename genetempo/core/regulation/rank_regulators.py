@@ -13,7 +13,7 @@ from genetempo.core.journal import note
 from genetempo.core.kinds import Expression, GeneSets, Network, Table
 from genetempo.core.kinds.table import Chart
 from genetempo.core.preparation.series import sample_profiles
-from genetempo.core.regulation.edges import SignificantOnly, check_flagged, chosen_edges, edge_rows
+from genetempo.core.regulation.edges import check_flagged, chosen_edges, edge_rows, node_rows, note_undirected
 from genetempo.core.regulation.parents import RIDGE
 from genetempo.core.sharded import blocks
 
@@ -54,7 +54,9 @@ def rank_regulators(
     known: Annotated[GeneSets | None, "Genes known to matter, against which the rankings are judged."] = None,
     *,
     folds: Annotated[int, Field(ge=2, le=100, description="Folds of the cross-validation.")] = 5,
-    significant_only: SignificantOnly = False,
+    significant_only: Annotated[
+        bool | None, Field(description="Use only the edges flagged significant. By default, yes if there are any.")
+    ] = None,
     seed: Seed = 0,
 ) -> RankedRegulators:
     """Rank regulators by how much worse their targets are predicted without them.
@@ -117,13 +119,11 @@ def rank_regulators(
 
 def _measured_edges(network: Network, genes: pl.Series) -> pl.DataFrame:
     """`source`, `target` and the `size` of the coefficient, or else of the weight; target by target."""
-    rows = match_or_refuse(network.nodes["node"], genes, "the network", "the matrix") if len(network.edges) else None
-    edges = edge_rows(network, np.full(len(network.nodes), -1) if rows is None else rows)
+    edges = edge_rows(network, node_rows(network.nodes["node"], genes, "the network", "the matrix"))
     edges = edges.filter(pl.col("source") != pl.col("target")).sort("target", "source")
     if lost := len(network.edges) - edges["edge"].n_unique():
         note("edges_left_out", f"{count(lost, 'edge')} left out as loops or repeats, or for an end not in the matrix.")
-    if not network.edges["directed"].all():
-        note("undirected_edges", "Each undirected edge was taken to run both ways.", first=True)
+    note_undirected(network, "the network")
     if edges.is_empty():
         note("no_regulators", "The network has no edge to rank regulators by.", first=True)
     elif (parents := np.bincount(edges["target"]).max()) > MOST_PARENTS:

@@ -14,9 +14,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from genetempo.core.preparation.groups import group_numbers
+from genetempo.core.preparation.correlation import unit_rows
+from genetempo.core.preparation.groups import group_means, group_numbers, membership
+from genetempo.core.preparation.profiles import Profiles
 
 _SWITCHES = 6  # the most times at which a condition's stimulus may end
+_POINT = ["group", "time", "length"]  # what replicates of a step have in common
+_LEAST_SHRINKAGE = 0.2  # of the covariance between replicates, towards independence
 
 
 class Noise(NamedTuple):
@@ -30,6 +34,8 @@ class Noise(NamedTuple):
 
 DECAYS = (0.2, 0.5, 1.2, 3.0)  # per median step
 NOISES = (Noise(0, 0, 0), Noise(0.5, 0, 0), Noise(0, 0.5, 0), Noise(0.4, 0.25, 0.7))
+# Replicates may agree far more than that. Unless a noise allows for it, any gene of a like mean course is a regulator.
+REPLICATED_NOISES = (*NOISES, Noise(0.1, 0.05, 0.75), Noise(0.01, 0.005, 0.97))
 
 
 class Kinetics(NamedTuple):
@@ -52,43 +58,85 @@ def step_starts(points: pl.DataFrame) -> np.ndarray:
     return np.flatnonzero((points["series"] == points["series"].shift(-1)).fill_null(False))
 
 
+def noises_of(points: pl.DataFrame) -> tuple[Noise, ...]:
+    steps = _steps(points)
+    return REPLICATED_NOISES if steps.n_unique(_POINT) < len(steps) else NOISES
+
+
+def _steps(points: pl.DataFrame) -> pl.DataFrame:
+    starts, times = step_starts(points), points["time"].to_numpy()
+    lengths = times[starts + 1] - times[starts]
+    return points[starts].with_columns(length=np.maximum(lengths / np.median(lengths), 1e-3))
+
+
+class _Ties(NamedTuple):
+    """Steps x steps: the ways in which the noise of two steps may be related."""
+
+    series: np.ndarray
+    replicated: np.ndarray
+    batches: np.ndarray
+
+
 @dataclass(frozen=True)
 class Transitions:
     """Each step runs from a column of `starts` to the next column."""
 
     starts: np.ndarray
     kinetics: list[Kinetics]
+    """Each decay with each noise."""
     stimuli: np.ndarray
     """Inputs x steps: an unmeasured input to one condition, or to all, that lasts from the start until some time."""
 
     @classmethod
-    def of(cls, points: pl.DataFrame) -> "Transitions":
-        starts, times = step_starts(points), points["time"].to_numpy()
-        lengths = times[starts + 1] - times[starts]
-        steps = points[starts].with_columns(length=np.maximum(lengths / np.median(lengths), 1e-3))
-        series, replicated = (
-            numbers[:, None] == numbers
-            for numbers in (group_numbers(steps, "series"), group_numbers(steps, "group", "time", "length"))
-        )
+    def of(cls, course: Profiles) -> "Transitions":
+        starts, steps = step_starts(course.points), _steps(course.points)
+        changes = course.values[:, starts + 1] - course.values[:, starts]
+        ties = _Ties(_same(steps, "series"), _same(steps, *_POINT), _batches(changes, steps))
         kinetics = [
-            _kinetics(starts, decay, steps["length"].to_numpy(), noise, series, replicated)
-            for decay, noise in product(DECAYS, NOISES)
+            _kinetics(starts, decay, steps["length"].to_numpy(), noise, ties)
+            for decay, noise in product(DECAYS, noises_of(course.points))
         ]
-        return cls(starts, kinetics, _stimuli(group_numbers(steps, "group"), times[starts]))
+        return cls(starts, kinetics, _stimuli(group_numbers(steps, "group"), steps["time"].to_numpy()))
+
+    @property
+    def models(self) -> int:
+        """Each of the `kinetics` twice: with regulators that act a step late, then at once."""
+        return 2 * len(self.kinetics)
 
 
-def _kinetics(
-    starts: np.ndarray, decay: float, lengths: np.ndarray, noise: Noise, series: np.ndarray, replicated: np.ndarray
-) -> Kinetics:
+def _same(steps: pl.DataFrame, *columns: str) -> np.ndarray:
+    numbers = group_numbers(steps, *columns)
+    return np.equal.outer(numbers, numbers)
+
+
+def _batches(changes: np.ndarray, steps: pl.DataFrame) -> np.ndarray:
+    """Steps x steps: the covariance with which replicates stray from their mean, learnt from genes x steps of changes.
+
+    Series of one batch stray together, so they are fewer witnesses than they seem.
+    """
+    points, series = group_numbers(steps, *_POINT), group_numbers(steps, "series")
+    replicated = np.bincount(points)[points] > 1
+    if not replicated.any():
+        return np.eye(len(steps))
+    strays = unit_rows(changes - group_means(changes, points)[:, points])
+    together = _same(steps, "time", "length") * np.outer(replicated, replicated)
+    shares = membership(series) / np.sqrt(np.bincount(series, replicated).clip(min=1))
+    between = shares.T @ (strays.T @ strays * together) @ shares * replicated.sum() / len(changes)
+    shrinkage = max(_LEAST_SHRINKAGE, between.size / (between.size + changes.size))
+    return (1 - shrinkage) * between[np.ix_(series, series)] * together + np.diag(np.where(replicated, shrinkage, 1))
+
+
+def _kinetics(starts: np.ndarray, decay: float, lengths: np.ndarray, noise: Noise, ties: _Ties) -> Kinetics:
     from scipy.linalg.lapack import dtrtri
 
     kept, usual = np.exp(-decay * lengths), np.exp(-decay)
     gains, spread = (1 - kept) / (1 - usual), np.sqrt((1 - kept**2) / (1 - usual**2))
-    own = np.outer(spread, spread) * (noise.shared * replicated + (1 - noise.shared) * np.eye(len(kept)))
+    alike = noise.shared * ties.replicated + (1 - noise.shared) * ties.batches if noise.shared else np.eye(len(kept))
     # One step's end is the next one's start, so the two share that sample's error.
     linked = np.diag(-kept[1:] * (np.diff(starts) == 1), 1)
     measured = (np.diag(1 + kept**2) + linked + linked.T) / (1 + usual**2)
-    covariance = (1 - noise.measured) * own + noise.measured * measured + noise.offset * series * np.outer(gains, gains)
+    own, offset = np.outer(spread, spread) * alike, ties.series * np.outer(gains, gains)
+    covariance = (1 - noise.measured) * own + noise.measured * measured + noise.offset * offset
     factor = np.linalg.cholesky(covariance)
     inverse = dtrtri(factor, lower=1)[0]
     basal = inverse @ gains

@@ -91,6 +91,14 @@ def _replicated(rng, genes):
     return in_series(values, (0, 1, 2, 4, 8, 12, 24), list("aaabbb"))
 
 
+def in_batches(rng, values):
+    """Genes x replicates x times, each gene with a large course of its own, and a smaller one for each of 2 batches."""
+    genes, replicates, length = values.shape
+    courses = wandering(rng, genes, 1, length, 0.9) * rng.lognormal(1, 0.5, (genes, 1, 1))
+    batches = wandering(rng, genes, 2, length, 0.5).repeat(replicates // 2, axis=1)
+    return in_series(values + courses + batches, range(length), ["a"] * replicates)
+
+
 def _uneven(rng, genes):
     times = np.array([0, 0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48])
     walks = (rng.normal(size=(genes, 2, 14)) * np.sqrt(np.diff(times, prepend=-1))).cumsum(axis=2)
@@ -117,6 +125,7 @@ NULLS = {
     "20 series of 3": lambda rng, genes: in_series(wandering(rng, genes, 20, 3, 0.9), range(3)),
     "2 uneven walks": _uneven,
     "replicated responses": _replicated,
+    "12 replicates in 2 batches": lambda rng, genes: in_batches(rng, wandering(rng, genes, 12, 8, 0.5)),
     "40 samples without times": lambda rng, genes: untimed(rng.standard_t(4, (genes, 40))),
     "12 triplicates without times": _grouped,
 }

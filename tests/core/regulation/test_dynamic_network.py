@@ -21,16 +21,18 @@ from tests.core.regulation.planted import (
     dream4,
     driven,
     first_genes,
+    in_batches,
     in_series,
     network_from_matrix,
     pairs,
     untimed,
 )
+from tests.needs import shared
 
 
 def test_the_sampler_matches_an_enumeration_of_all_models():
     course = sample_profiles(in_series(driven(np.random.default_rng(0), 4, 3, 2, 8, True, noise=1)[0], range(8)))
-    transitions = replace(Transitions.of(course.points), stimuli=np.ones((1, 14), np.float32).cumsum(axis=1) // 8)
+    transitions = replace(Transitions.of(course), stimuli=np.ones((1, 14), np.float32).cumsum(axis=1) // 8)
     data = dynamics.regressions(z_scores(course.values), np.arange(4), transitions)
     x, y, owners = data.by_model[5].astype(float), data.responses[3, :, 5], [*range(4)] * 3 + [4]
 
@@ -52,15 +54,15 @@ def test_the_sampler_matches_an_enumeration_of_all_models():
     )
     assert tally.edges[3] == pytest.approx(exact[:4] / exact[5], abs=0.01)
 
-    slots[3], (residuals, determinants) = [12, -1, 0, 5, -1], np.empty((2, 4, dynamics.MODELS))
+    slots[3], (residuals, determinants) = [12, -1, 0, 5, -1], np.empty((2, 4, transitions.models))
     gibbs.fit_models(data, slots, residuals, determinants)
     assert (residuals[3, 5], determinants[3, 5]) == pytest.approx(terms([12, 0, 5]), rel=1e-4)
 
 
 def test_whitening_suits_a_decaying_gene_measured_with_error_at_uneven_times():
     times = np.array([0, 1, 1.5, 2.5, 6, 7, 15])  # the median step is 1
-    decay, points = DECAYS[1], sample_profiles(in_series(np.arange(7.0).reshape(1, 1, 7), times)).points
-    model = Transitions.of(points).kinetics[len(NOISES) + 1]
+    decay, course = DECAYS[1], sample_profiles(in_series(np.arange(7.0).reshape(1, 1, 7), times))
+    model = Transitions.of(course).kinetics[len(NOISES) + 1]
     usual = np.exp(-2 * decay)
     covariance = 0.5 * np.exp(-decay * np.abs(times - times[:, None])) / (1 - usual) + 0.5 * np.eye(7) / (1 + usual)
     operator = model.whiten @ (np.eye(7)[1:] - model.kept[:, None] * np.eye(7)[:-1])
@@ -87,6 +89,38 @@ def test_planted_edges_pass_in_the_right_direction_with_their_effects(name):
 def test_independent_genes_support_no_network(name):
     results = [genetempo.dynamic_network(NULLS[name](np.random.default_rng(s), 40), rounds=6) for s in range(3)]
     assert [result.notes[0].code for result in results].count("no_supported_network") >= 2
+
+
+def test_an_unlikely_edge_never_passes_though_the_null_has_none():
+    for seed in range(12):  # with a stimulus for each of 20 series, some nulls give regulators no odds at all
+        expression, effects = PLANTED["20 series of 3"](np.random.default_rng(seed), True)
+        network = genetempo.dynamic_network(expression, first_genes(15), seed=seed).network
+        passed = pairs(network, passing=True)
+        assert len(passed - pairs(network_from_matrix(effects))) < 0.15 * len(passed)
+
+
+def test_edges_pass_among_replicates_with_large_shared_courses_and_batches():
+    rng = np.random.default_rng(0)
+    values, effects = driven(rng, 60, 12, 12, 10, lagged=True)
+    passed = pairs(genetempo.dynamic_network(in_batches(rng, values), first_genes(12)).network, passing=True)
+    truth = pairs(network_from_matrix(effects))
+    assert len(passed & truth) > 0.8 * len(truth)
+    assert len(passed - truth) < 0.15 * len(passed)
+
+
+def test_34_replicates_of_t_cells_support_a_network():
+    folder = shared("data/tcell")
+    expression = genetempo.read(folder / "tcell34_expression.tsv", samples=folder / "tcell34_samples.tsv")
+    result = genetempo.dynamic_network(expression)
+    assert result.network.edges["significant"].any()
+    assert result.fdr.frame.filter(weight=0.9)["null_edges"].item() < 10
+
+
+def test_series_that_are_made_up_from_names_are_noted():
+    expression = NULLS["replicated responses"](np.random.default_rng(0), 10)
+    unnamed = replace(expression, samples=expression.samples.with_columns(replicate=pl.lit(None, pl.String)))
+    assert "series_by_name" in codes(genetempo.dynamic_network(unnamed, null_runs=0))
+    assert "series_by_name" not in codes(genetempo.dynamic_network(expression, null_runs=0))
 
 
 @pytest.mark.parametrize("simulate", [kinetics.linear, kinetics.saturating])

@@ -169,3 +169,9 @@ def test_a_dynamic_network_is_a_prior():
     ]
     assert "prior_inferred" in codes(helped)
     assert len(sure[1] & truth) > 1.5 * len(sure[0] & truth)
+
+
+def test_empty_and_undirected_priors_are_cautions():
+    priors = [network_of([]), network_of([("g00000", "g00001")], directed=False)]
+    result = genetempo.merlin(untimed(np.random.default_rng(0).normal(size=(5, 30))), priors=priors, runs=2)
+    assert {"prior_empty", "undirected_edges"} <= codes(result)

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import polars as pl
 import pytest
@@ -61,7 +63,21 @@ def test_orthologues_carry_edges_across_and_ambiguous_ones_are_left_out():
 
 
 def test_an_undirected_edge_matches_either_direction():
-    assert overlap(network_of([("b", "a")], directed=False), network_of([("a", "b")]))["overlap"] == 1
+    result = genetempo.network_overlap(network_of([("b", "a")], directed=False), network_of([("a", "b")]))
+    assert result.overlap.frame["overlap"].item() == 1
+    assert "undirected_edges" in codes(result)
+
+
+def test_a_weight_of_0_is_no_edge():
+    network = network_of([("a", "b", 0.9), ("a", "c", 0.5), ("b", "c", 0)])
+    found = overlap(network, network_of([("a", "b", 1), ("a", "c", 0), ("b", "c", 1)]), universe="all")
+    assert [found[name] for name in ("universe", "network_edges", "reference_edges", "overlap")] == [6, 2, 2, 1]
+
+
+@pytest.mark.parametrize("universe", ["shared", "reference", "all"])
+def test_an_empty_network_is_a_caution(universe):
+    for networks in permutations([network_of([]), network_of([("a", "b")])]):
+        assert "nothing_to_compare" in codes(genetempo.network_overlap(*networks, universe=universe))
 
 
 def test_no_shared_regulator_is_a_caution():

@@ -5,7 +5,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import genetempo
-from genetempo import InputError
+from genetempo import InputError, Network
 from genetempo.core.regulation.rank_regulators import centrality, lesion_losses
 from tests.builders import sets_of
 from tests.core.regulation.planted import PLANTED, codes, first_genes, network_of, untimed, via_tsv
@@ -54,7 +54,7 @@ def test_a_strong_regulator_outranks_a_busy_one_and_ties_share_their_hits():
     assert "edges_left_out" in codes(result)
 
 
-@pytest.mark.parametrize("significant_only", [False, True])
+@pytest.mark.parametrize("significant_only", [False, True, None])
 def test_a_saved_network_ranks_alike(tmp_path, significant_only):
     expression = PLANTED["5 series of 12"](np.random.default_rng(0), False)[0]
     network = genetempo.merlin(expression, first_genes(15), runs=5).network
@@ -62,8 +62,27 @@ def test_a_saved_network_ranks_alike(tmp_path, significant_only):
         genetempo.rank_regulators(expression, given, significant_only=significant_only).ranking.frame
         for given in (network, via_tsv(network, tmp_path))
     )
-    assert direct["out_degree"].sum() == len(network.edges.filter(pl.col("significant") | (not significant_only)))
+    assert direct["out_degree"].sum() == len(network.edges.filter(pl.col("significant") | (significant_only is False)))
     assert saved.drop("regulator").to_numpy() == pytest.approx(direct.drop("regulator").to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("flags", "edges", "code"), [([True, False], 1, "not_significant"), ([False, False], 2, "all_edges_used")]
+)
+def test_only_significant_edges_count_if_there_are_any(flags, edges, code):
+    network = network_of([("g00000", "g00001"), ("g00002", "g00003")])
+    flagged = Network(network.nodes, network.edges.with_columns(significant=pl.Series(flags)))
+    result = genetempo.rank_regulators(untimed(np.random.default_rng(0).normal(size=(4, 8))), flagged)
+    assert (len(result.ranking.frame), codes(result)) == (edges, {code})
+
+
+def test_untested_edges_all_count_and_cannot_be_filtered(tmp_path):
+    expression = PLANTED["5 series of 12"](np.random.default_rng(0), True)[0]
+    network = genetempo.dynamic_network(expression, null_runs=0, max_edges=50).network
+    for given in (network, via_tsv(network, tmp_path)):
+        assert genetempo.rank_regulators(expression, given).ranking.frame["out_degree"].sum() == 50
+        with pytest.raises(InputError, match=r"not tested|no column called significant"):
+            genetempo.rank_regulators(expression, given, significant_only=True)
 
 
 def test_an_empty_network_is_a_caution_and_bad_requests_are_refused():

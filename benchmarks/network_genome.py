@@ -25,8 +25,8 @@ def main(folder):
     unit, peaks, done = calibration_product(), [], threading.Event()
     with Stack(folder, plugins=False) as stack:
         for genes in (3000, 20_000):  # the first warms both slots' kernels
-            genetempo.write(planted_modules(0, genes, samples=16, modules=30)[0], folder / "course.tsv")
-            inputs = {"expression": stack.upload("expression", folder / "course.tsv")["id"]}
+            genetempo.write(planted_modules(0, genes, samples=16, modules=30)[0], folder / "course.gt")
+            inputs = {"expression": stack.upload("expression", folder / "course.gt")["id"]}
             threading.Thread(target=watch, args=(stack, peaks, done), daemon=True).start()
             busy = -sum(sum(process.cpu_times()[:2]) for process in stack.api.family())
             started = time.perf_counter()

@@ -191,6 +191,7 @@ def _compare(matrices: list[np.ndarray], names: list[str], genes: pl.Series, dir
         y="ipsen_mikhailov",
         y_title="Ipsen-Mikhailov distance",
         label="pair",
+        origin=True,
     )
     bars = Chart(
         mark="bar", title="Most rewired genes", x="rewiring", x_title="Mean change in weight", y="gene", y_title="Gene"

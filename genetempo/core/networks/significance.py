@@ -25,7 +25,8 @@ _STRATA = list(combinations_with_replacement(range(CLASSES), 2))
 _DRAWS_PER_PAIR = 0.08
 _USUAL_DRAWS, _MOST_DRAWS = 20_000, 20_000_000
 _FEWEST_EXCEEDING = 30  # beyond the score that this many draws reach, the tail is extended and not counted
-_TAIL_START = 0.15
+_TAIL_STARTS = (500, np.inf)  # draws: the tail's slope is taken from each to there, and the gentler one stands
+_WIDEST_TAIL = 0.15
 _TAIL_CAUTION = 0.9
 _UNIFORM_TILES, _UNIFORM_SIDE = 10, 10  # the paper's 1,000 pairs
 
@@ -187,7 +188,7 @@ def _evidence(name: str, recipe: Recipe) -> np.ndarray:
     """The lowest score of each bin, on a scale where chance has about a normal tail, or a lighter one."""
     scores = 1 - np.minimum((np.arange(BINS) + 0.5) / (BINS - 1), 1) ** 2
     if not recipe.is_correlation:
-        return np.sqrt(scores) if name == "mic" else np.log(scores.clip(1e-9) / (1 - scores))
+        return np.sqrt(scores) if name == "mic" else -np.cbrt(1 / scores.clip(1e-9) - 1)
     r = (2 * scores - 1 if recipe.network_type == "signed" else scores).clip(-0.999)
     return np.copysign(np.sqrt(-np.log1p(-r * r)), r)
 
@@ -203,10 +204,10 @@ def _tail(counts: np.ndarray, evidence: np.ndarray, floor: float) -> np.ndarray:
     if not (draws := reached[-1]):
         return np.ones(BINS)
     tail = (reached + 1) / (draws + 1)
-    far, near = np.searchsorted(reached, [_FEWEST_EXCEEDING, _TAIL_START * draws])
-    if far < near:
-        z_far, z_near = -ndtri(tail[[far, near]] / 2)
-        slope = _TAIL_CAUTION * (z_far - z_near) / (evidence[far] - evidence[near])
+    far, *starts = np.searchsorted(reached, [_FEWEST_EXCEEDING, *np.minimum(_TAIL_STARTS, _WIDEST_TAIL * draws)])
+    if nearer := [start for start in starts if start > far]:
+        z_far, z_near = -ndtri(tail[far] / 2), -ndtri(tail[nearer] / 2)
+        slope = _TAIL_CAUTION * np.min((z_far - z_near) / (evidence[far] - evidence[nearer]))
         extended = 2 * ndtr(-z_far - slope * (evidence[:far] - evidence[far]))
         tail[:far] = np.clip(np.maximum(extended, reached[:far] / draws), max(floor, 1e-300), tail[:far])
     return tail

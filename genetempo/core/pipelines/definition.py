@@ -29,6 +29,7 @@ class Step(BaseModel, extra="forbid"):
     for_each: ForEach | None = Field(
         default=None, description="Repeat the step for each value of this column of the sample sheet, or of these."
     )
+    optional: bool = Field(default=False, description="Skip the step if an input that it needs is not given.")
 
     @property
     def columns(self) -> list[str]:

@@ -117,7 +117,8 @@ class Graph:
                 raise _refusal(f"No kind of data suits every step that reads the input {name}.", f"/inputs/{name}")
             kinds = tuple(kind for kind in kinds if kind.__base__ not in kinds)
             many = all(port.many or (step.columns and port.accepted == ["expression"]) for step, port in uses)
-            inputs[name] = Port(name, kinds, many, all(port.optional for _, port in uses), uses[0][1].description)
+            optional = all(port.optional or step.optional for step, port in uses)
+            inputs[name] = Port(name, kinds, many, optional, uses[0][1].description)
         return inputs
 
 

@@ -191,7 +191,7 @@ def _raise_first_failure(runs: Iterable[Run]) -> None:
 
 
 def _nothing_to_do(source: str) -> _StoppedError:
-    return _StoppedError("skipped", InputError("nothing_to_do", f"There is no {source} to work on."))
+    return _StoppedError("skipped", InputError("nothing_to_do", f"It has nothing to work on without {source}."))
 
 
 def _run_name(step: str, repeat: Repeat | None) -> str:

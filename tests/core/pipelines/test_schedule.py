@@ -82,7 +82,14 @@ def test_repeats_are_found_in_an_earlier_steps_output_and_follow_through():
 def test_an_output_that_was_not_made_is_left_out_and_is_no_failure():
     assert gathered(genetempo.pipeline(means(omit_over=50), {"course": COURSE})) == {"a,b": 2}
     study = genetempo.pipeline(means(omit_over=0), {"course": COURSE})
-    assert (study.succeeded, study.problems) == (True, ["all was skipped. There is no means.mean to work on."])
+    assert (study.succeeded, study.problems) == (True, ["all was skipped. It has nothing to work on without means.mean."])
+
+
+def test_an_optional_step_is_skipped_without_its_input():
+    steps = means()["steps"] | {"extra": step("mean_of", expression="other") | {"optional": True}}
+    study = genetempo.pipeline({"steps": steps}, {"course": COURSE})
+    assert (study.succeeded, "extra" in study.results) == (True, False)
+    assert "extra" in genetempo.pipeline({"steps": steps}, {"course": COURSE, "other": COURSE}).results
 
 
 def test_a_failure_skips_only_what_depends_on_it():

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field, field_validator
 from pydantic_core import PydanticCustomError
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
 from genetempo.core.errors import InputError
@@ -123,7 +123,7 @@ def find(
 
 
 def _has_label(session: Session, model: type[Owned], item: str) -> ColumnElement[bool]:
-    """A rare label leads to its rows. A common one is checked row by row, which soon fills a page."""
+    """A rare label leads to its rows. A common one is checked row by row from its newest on, and soon fills a page."""
     key, equals, value = item.partition("=")
     if not equals or max(len(key), len(value)) > MAX_LABEL:
         message = f"A metadata filter is KEY=VALUE, each of at most {MAX_LABEL} characters."
@@ -131,4 +131,7 @@ def _has_label(session: Session, model: type[Owned], item: str) -> ColumnElement
     owners = select(Label.owner_id).filter_by(key=key, value=value)
     if session.scalar(owners.offset(_COMMON_LABEL).limit(1)) is None:
         return model.id.in_(owners)
-    return owners.where(Label.owner_id == model.id).exists()
+    # Labels of all tables lie together, sorted by the prefix of their ids.
+    own = owners.where(Label.owner_id <= session.scalar(select(func.coalesce(func.max(model.id), ""))))
+    newest = session.scalar(own.order_by(Label.owner_id.desc()).limit(1)) or ""
+    return (model.id <= newest) & owners.where(Label.owner_id == model.id).exists()

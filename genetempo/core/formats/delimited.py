@@ -14,8 +14,17 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError
-from genetempo.core.formats.grid import COMMENT_MARKS, MOST_COMMENTS, Grid, Row, to_block, trimmed, without_blank_rows
-from genetempo.core.formats.numbers import is_missing
+from genetempo.core.formats.grid import (
+    COMMENT_MARKS,
+    MOST_COMMENTS,
+    NUMBERS,
+    Grid,
+    Row,
+    to_block,
+    trimmed,
+    without_blank_rows,
+)
+from genetempo.core.formats.numbers import bare_numbers, is_missing
 from genetempo.core.formats.source import File, Text, occurrences
 
 FORMULA = r"'*[=+\-@\t\r]"
@@ -24,6 +33,7 @@ _NEUTRALISED = re.compile(f"^'({FORMULA})")
 _QUOTED = re.compile(r'"[^"]*"')
 _SNIFFED_LINES = 50
 _LINES_OF_A_CELL = 50
+_MANY_COLUMNS = 4000
 _BLOCKS_AT_ONCE = 2  # so that polars never waits for the next block to be decoded
 
 
@@ -122,6 +132,8 @@ class _BlockParser:
         self.first_attempt = 0
 
     def parse(self, block: bytes, lines: range) -> pl.DataFrame:
+        if len(self.numeric) > _MANY_COLUMNS and (wide := self._wide(block, lines)) is not None:
+            return wide
         frame = self._regular(block) if self._may_be_regular(block) else None
         if frame is None or len(frame) != len(lines) or self._has_short_row(block, frame):
             return to_block(self.grid.split(io.StringIO(block.decode()), lines.start), self.width)
@@ -130,6 +142,25 @@ class _BlockParser:
             if self.separator == b"," and b"'" in block:
                 frame = frame.with_columns(pl.col(pl.String).str.replace(_NEUTRALISED.pattern, "$1"))
         return without_blank_rows(frame.insert_column(0, pl.Series("line", np.arange(lines.start, lines.stop))))
+
+    def _wide(self, block: bytes, lines: range) -> pl.DataFrame | None:
+        """With a column for each gene, it is faster to convert all cells as one. None unless the rows are plain."""
+        if any(mark in block for mark in (b'"', b"'", b"#", b"!", b"`")) or self.separator == b" ":
+            return None
+        rows = pl.read_lines(block).to_series().str.split(self.grid.separator)
+        if len(rows) != len(lines) or (rows.list.len() != self.width).any():
+            return None
+        cells, is_numeric = rows.explode(), np.isin(np.arange(self.width), list(self.numeric))
+        numbers = bare_numbers(cells.filter(np.tile(is_numeric, len(rows))))
+        texts = pl.DataFrame(
+            {str(at): cells.gather_every(self.width, at) for at in np.flatnonzero(~is_numeric).tolist()}
+        )
+        if numbers is None:
+            return None
+        matrix = numbers.to_numpy().reshape(len(rows), -1)
+        if np.isnan(matrix).all(axis=1).any():  # perhaps an empty row
+            return None
+        return pl.DataFrame({"line": np.asarray(lines), NUMBERS: matrix}).hstack(texts.select(trimmed(pl.all())))
 
     def _may_be_regular(self, block: bytes) -> bool:
         if self.width == 1 or (self.separator == b" " and b"  " in block):

@@ -19,6 +19,7 @@ MOST_COLUMNS = 250_000
 MOST_COMMENTS = 5000
 COMMENT_MARKS = ("#", "!", "```")
 BLOCK_CELLS = 500_000
+NUMBERS = "numbers"
 
 
 class Row(NamedTuple):
@@ -84,7 +85,7 @@ class Grid(ABC):
     def blocks(self, after: int, width: int, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
         """The rows below line `after`: `line`, then the columns "0", "1", ... as text, null where empty.
 
-        The `numeric` columns may come as floats instead, where that is faster.
+        The `numeric` columns may come as floats instead, where that is faster, or in order as one array `NUMBERS`.
         """
         rows = (row for row in self.rows() if row.line > after)
         while block := list(islice(rows, max(1, BLOCK_CELLS // width))):

@@ -250,7 +250,8 @@ def read_transposed(table: Table) -> Matrix:
     if key is None and not is_called(table.names[first], DESIGN):
         key = first
     design = {at for at in table.columns(DESIGN) if at == first or not _is_symbol(table.names[at])}
-    design |= {at for at in table.names if table.sample and all(is_text(row.cell(at)) for row in table.sample)}
+    worded = (at for at in table.names if table.sample and is_text(table.sample[0].cell(at)))
+    design |= {at for at in worded if all(map(is_text, table.cells(at)))}
     design |= set(map(table.named, options.annotation_columns))
     described = sorted(design - {key})
     genes = [at for at in table.names if at != key and at not in design]

@@ -166,10 +166,12 @@ def _maxquant(table: Table) -> Matrix | None:
 def _several_measures(table: Table) -> Matrix | None:
     """Sequencing companies give each sample's counts beside its FPKM or TPM, which must not pass for samples."""
     patterns = {name: re.compile(rf"^{spelt}[ ._:-]+|[ ._:-]+{spelt}$", re.I) for name, spelt in _MEASURES.items()}
+    header = "\t".join(table.names.values()).lower()
     found = {
         measure: columns
         for measure, pattern in patterns.items()
-        if len(columns := [at for at, name in table.names.items() if pattern.search(name)]) > 1
+        if re.search(_MEASURES[measure], header)
+        and len(columns := [at for at, name in table.names.items() if pattern.search(name)]) > 1
     }
     if len(found) < 2 or table.columns(SAMPLE):
         return None

@@ -1,4 +1,4 @@
-"""Networks in tables: edge lists, adjacency matrices, SIF, STRING and BioGRID."""
+"""Networks in tables: edge lists, adjacency matrices, STRING and BioGRID."""
 
 import re
 from dataclasses import replace
@@ -13,6 +13,7 @@ from genetempo.core.formats.grid import Grid
 from genetempo.core.formats.numbers import is_number, is_text
 from genetempo.core.formats.plain_tables import typed
 from genetempo.core.formats.sample_names import is_timed
+from genetempo.core.formats.sif import is_sif, read_sif
 from genetempo.core.formats.table import Table, is_called, without_total
 from genetempo.core.journal import note
 
@@ -25,42 +26,13 @@ _FLAG = "(is )?directed"
 _TRUTH = dict.fromkeys(("true", "1", "yes", "t", "y", "directed"), True)
 _TRUTH |= dict.fromkeys(("false", "0", "no", "f", "n", "undirected"), False)
 _RESERVED = ("line", "source", "target", "weight", "directed")
-SIF_DIRECTED, SIF_UNDIRECTED = "pd", "pp"
-_DIRECTED_TYPES = r"(?i)^(pd|pr|rc|cr|->|-\||(activat|inhibit|repress|regulat|phosphorylat|control|catalysis).*)$"
 
 
 def read_edges(grid: Grid) -> Edges:
-    if _looks_like_sif(grid) or grid.suffix == ".sif":
-        return _sif(grid)
+    if is_sif(grid):
+        return read_sif(grid)
     table = Table.find(grid, _SOURCE, _TARGET, "a|b", _FLAG, *_WEIGHTS)
     return _biogrid(table) or _string(table) or _adjacency(table) or _edge_list(table)
-
-
-def _looks_like_sif(grid: Grid) -> bool:
-    types = {row.cell(1) for row in grid.head if not row.is_comment} - {""}
-    is_known = [type == SIF_UNDIRECTED or re.match(_DIRECTED_TYPES, type) for type in types]
-    return all(is_known) and any(row.cell(2) and not is_number(row.cell(2)) for row in grid.head[1:])
-
-
-def _sif(grid: Grid) -> Edges:
-    rows = [row for row in grid.rows() if not row.is_comment]
-    if lines := [row.line for row in rows if row.cell(1) and not any(row.cells[2:])]:
-        message = f"Line {lines[0]} has a source and a type but no target. Add one, or leave the name alone."
-        raise InputError("wrong_number_of_cells", message, lines=lines)
-    owners = [row for row in rows for target in row.cells[2:] if target]
-    columns = {
-        "line": [row.line for row in owners],
-        "source": [row.cells[0] or None for row in owners],
-        "target": [target for row in rows for target in row.cells[2:] if target],
-        "interaction": [row.cells[1] for row in owners],
-    }
-    edges = pl.DataFrame(columns, dict.fromkeys(columns, pl.String) | {"line": pl.Int64})
-    edges = edges.with_columns(directed=pl.col("interaction").str.contains(_DIRECTED_TYPES))
-    if len(types := edges.filter("directed")["interaction"].unique(maintain_order=True)):
-        note("direction_assumed", f"Edges of the types {examples(types)} are directed, and any others are not.")
-    return Edges(
-        "sif", edges, pl.DataFrame({"node": [row.cells[0] for row in rows if row.cells[0]]}, {"node": pl.String})
-    )
 
 
 def _biogrid(table: Table) -> Edges | None:

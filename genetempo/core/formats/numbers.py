@@ -29,6 +29,13 @@ def is_text(cell: str) -> bool:
     return not (is_number(cell) or is_missing(cell))
 
 
+def bare_numbers(cells: pl.Series) -> pl.Series | None:
+    """None unless each cell is a float as programs write them, or missing."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    others = cells.filter(numbers.is_null()).drop_nulls().unique()
+    return numbers if others.str.to_lowercase().is_in(MISSING).all() else None
+
+
 class Numerals:
     """Reads the numbers of one file, which has one decimal mark throughout."""
 
@@ -83,15 +90,10 @@ class Numerals:
     def _at_once(self, text: pl.Series) -> pl.Series | None:
         """None unless all are bare numbers, with one decimal mark that is beyond doubt, or missing."""
         shows_comma = self.decimal != "." and text.head(1000).str.contains(r"^-?\d+,(\d\d?|\d{4,})$").any()
-        if self.are_plain and not shows_comma:
-            numbers = text.cast(pl.Float64, strict=False)
-        elif text.str.contains(".", literal=True).any():
+        if (shows_comma or not self.are_plain) and text.str.contains(".", literal=True).any():
             return None
-        else:
-            numbers = (text.str.replace(",", ".", literal=True) if shows_comma else text).cast(pl.Float64, strict=False)
-        if not text.filter(numbers.is_null()).drop_nulls().unique().str.to_lowercase().is_in(MISSING).all():
-            return None
-        if shows_comma:
+        numbers = bare_numbers(text.str.replace(",", ".", literal=True) if shows_comma else text)
+        if shows_comma and numbers is not None:
             self.decimal = ","
             note("decimal_comma", _DECIMAL_COMMA)
         return numbers

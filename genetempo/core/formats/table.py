@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, examples
-from genetempo.core.formats.grid import FrameGrid, Grid, Row
+from genetempo.core.formats.grid import NUMBERS, FrameGrid, Grid, Row
 from genetempo.core.formats.numbers import Numerals, is_number
 from genetempo.core.journal import note
 
@@ -127,11 +127,15 @@ class Table:
         # Beyond the guess it grows in place, so it is never in memory twice.
         rows = min(self.grid.guess_rows(), self.grid.limits.max_cells // (len(numbers) + 1))
         values, done = np.empty((rows, len(numbers))), 0
-        for block in self._blocks(set(numbers) - set(text) if numerals.are_plain else set()):
-            columns = block.get_columns()
-            frames.append(pl.DataFrame([columns[0], *(columns[at + 1] for at in text)]))
+        is_plain = numerals.are_plain and list(numbers) == sorted(set(numbers) - set(text))
+        for block in self._blocks(set(numbers) if is_plain else set()):
+            frames.append(block[["line", *map(str, text)]])
             values.resize((max(len(values), done + len(block)), len(numbers)), refcheck=False)
-            values[done : done + len(block)] = numerals.parse([columns[at + 1] for at in numbers], columns[0], names)
+            if NUMBERS in block:
+                values[done : done + len(block)] = block[NUMBERS].to_numpy()
+            else:
+                lines, *columns = block.get_columns()
+                values[done : done + len(block)] = numerals.parse([columns[at] for at in numbers], lines, names)
             done += len(block)
         values.resize((done, len(numbers)), refcheck=False)
         return pl.concat(frames, rechunk=True), values

@@ -16,7 +16,7 @@ import polars as pl
 from genetempo.core.errors import InputError
 from genetempo.core.formats.delimited import FORMULA
 from genetempo.core.formats.graph_writers import write_cytoscape, write_graphml
-from genetempo.core.formats.networks import SIF_DIRECTED, SIF_UNDIRECTED
+from genetempo.core.formats.sif import SIF_DIRECTED, SIF_UNDIRECTED
 from genetempo.core.kinds import GeneSets, Kind, Network
 from genetempo.core.kinds.archive import pack
 from genetempo.core.kinds.table import json_type

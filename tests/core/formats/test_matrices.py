@@ -190,6 +190,15 @@ def test_blocks_of_different_sorts_keep_their_values_and_lines(read, refusal):
     assert refusal(text + "last,1,2,3\n").lines == [120_004]
 
 
+def test_thousands_of_columns_keep_their_values_and_faults(read, refusal):
+    values = np.random.default_rng(0).integers(0, 99, (3, 4100)) / 4
+    rows = [[f"{at}h", "wt", *map(str, row[:-1]), "NA"] for at, row in enumerate(values)]
+    text = joined([["sample", "strain", *(f"G{at}" for at in range(4100))], *rows])
+    values[:, -1] = np.nan
+    np.testing.assert_array_equal(read(text).values, values.T)
+    assert refusal(text.removesuffix("NA\n") + "low\n").lines == [4]
+
+
 def test_a_file_per_sample_is_joined_by_gene(save):
     header = "Name\tLength\tEffectiveLength\tTPM\tNumReads\n"
     files = [

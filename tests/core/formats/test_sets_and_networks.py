@@ -170,6 +170,11 @@ def test_what_is_no_network_is_refused(refusal, text, code):
     assert refusal(text, "network").code == code
 
 
+def test_a_sif_line_far_down_may_hold_one_node_or_several_edges(read):
+    text = "".join(f"G{at}\tpp\tHUB\n" for at in range(200))
+    assert read(text + "A\tpd\tB\tC\nALONE\n", "network").report["shape"] == [205, 202]
+
+
 def test_a_plain_table_gets_types_but_ids_stay_text(read):
     table = read("gene\tgenes\tp\tok\tcode\n3434\t1\t1e-300\tTRUE\t007\n60\tNA\t0.5\tfalse\t8\n", "table")
     assert table.frame.rows() == [("3434", 1, 1e-300, True, "007"), ("60", None, 0.5, False, "8")]

@@ -13,8 +13,8 @@ HOSTILE = ["<script>f(1)</script>", "=1+1", "<img src=x onerror=alert(1)>", "a\"
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 
 
-@contextmanager
-def chromium():
+def launch():
+    """For a fixture of one module at most: while Playwright runs, its thread can run no other event loop."""
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not path:
         lacking("needs Chromium on PATH")

@@ -14,15 +14,11 @@ import genetempo
 from genetempo import Network, Table
 from genetempo.core.journal import Note
 from genetempo.reports import Section, report_html
-from tests.browser import HOSTILE, LAPTOP, PHONE, chromium, wait_until_drawn, watched_page
+from tests.browser import HOSTILE, LAPTOP, PHONE, launch, wait_until_drawn, watched_page
 from tests.builders import course
 from tests.reports.pages import partition, random_network, section
 
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
+browser = pytest.fixture(launch, scope="module", name="browser")
 
 
 @pytest.fixture

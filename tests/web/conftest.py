@@ -1,19 +1,15 @@
 import pytest
 
-from tests.browser import chromium, watched_page
+from tests.browser import launch, watched_page
 from tests.service.servers import Stack
+
+browser = pytest.fixture(launch, scope="module", name="browser")
 
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("stack")) as running:
         yield running
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture

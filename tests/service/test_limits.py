@@ -1,6 +1,8 @@
 """A service with tight limits, in both modes."""
 
 import gzip
+import socket
+from contextlib import ExitStack
 
 import pytest
 
@@ -51,3 +53,18 @@ def test_an_estimate_says_whether_a_job_fits_and_runs_nothing(strict):
 
 def test_a_job_that_would_take_too_long_is_refused_at_submission(strict):
     refusal(strict.post_job("forecast", seconds=1000), 422, "time_limit")
+
+
+def test_more_clients_can_wait_than_the_shell_allows_open_files(tmp_path):
+    resource = pytest.importorskip("resource")
+    usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as held:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, usual[1]))
+        try:
+            stack = held.enter_context(Stack(tmp_path, threads=1))
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, usual)
+        for _ in range(300):
+            held.enter_context(socket.create_connection(("127.0.0.1", stack.http.base_url.port)))
+        assert stack.http.get("/v1/me", headers={"connection": "close"}).is_success
+        assert stack.http.get("/v1/me", timeout=20).is_success  # on a new connection

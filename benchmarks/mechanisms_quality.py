@@ -5,7 +5,7 @@ import polars as pl
 import genetempo
 from tests.core.mechanisms.studies import PAPER, planted, reference_case, unrelated
 
-SEEDS = range(1000, 1008)
+SEEDS = range(1000, 1006)
 UNRELATED = {
     "random walks, 4 series of 9": {},
     "smoother curves": {"order": 2},
@@ -46,7 +46,7 @@ def main():
     for name, design in designs.items():
         print(f"planted, {name}: {recovery(design, {}, SEEDS)}; the paper's: {recovery(design, PAPER, SEEDS[:2])}")
     for name, design in UNRELATED.items():
-        ours, papers = false_modules(design, {}, range(1000, 1025)), false_modules(design, PAPER, SEEDS[:5])
+        ours, papers = false_modules(design, {}, range(1000, 1020)), false_modules(design, PAPER, SEEDS[:3])
         print(f"unrelated, {name}: {ours}; the paper's: {papers}")
 
 

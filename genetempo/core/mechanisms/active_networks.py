@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.algorithm import Cost, Request, algorithm
-from genetempo.core.enrichment.annotation import Annotation
+from genetempo.core.enrichment.annotation import MIN_SET_SIZE, Annotation, restrict
 from genetempo.core.enrichment.enrich import cut_to_background, fdr_table
 from genetempo.core.errors import InputError, bad_parameter, count, examples
 from genetempo.core.ids import match_ids, match_or_refuse
@@ -15,11 +15,12 @@ from genetempo.core.journal import journal, note, settle
 from genetempo.core.kinds import Expression, GeneSets, Network, Table
 from genetempo.core.mechanisms import active_tables as tables
 from genetempo.core.mechanisms.activity import Baseline, Direction, changes, default_baseline, stand_out
-from genetempo.core.mechanisms.frames import named_rows, passing, require_columns
+from genetempo.core.mechanisms.frames import named_rows, require_columns
 from genetempo.core.mechanisms.proteome import at_points, logged_proteins, match_samples
 from genetempo.core.preparation.profiles import require_times
 from genetempo.core.preparation.series import sample_series
 from genetempo.core.preparation.standard import standard_preparation
+from genetempo.core.regulation.edges import SignificantOnly, check_flagged, chosen_edges
 
 MOST_SAMPLES = 2000
 
@@ -40,6 +41,7 @@ def _check(request: Request) -> None:
     mrna, proteins, found = request.expression, request.proteins, request.protein_regulators
     if (samples := mrna.shape[1]) > MOST_SAMPLES:
         raise InputError("too_large", f"This takes up to {MOST_SAMPLES:,} samples, not {samples:,}.")
+    check_flagged(request)
     require_columns(found, "protein_regulators", "module", "regulator")
     for name in ("proteins", "modules") if found and found.shape[0] else ():
         if getattr(request, name) is None:
@@ -81,9 +83,7 @@ def active_networks(
         Baseline | None,
         Field(description="What to subtract from each gene first. By default the first time, unless these are ratios."),
     ] = None,
-    significant_only: Annotated[
-        bool, Field(description="Leave out the edges that the network flags as not significant.")
-    ] = False,
+    significant_only: SignificantOnly = False,
     min_clusters: Annotated[int, Field(ge=2, le=100, description="The fewest edge clusters to try.")] = 3,
     max_clusters: Annotated[int, Field(ge=2, le=100, description="The most. The best silhouette decides.")] = 7,
     late_after: Annotated[
@@ -104,8 +104,7 @@ def active_networks(
     settle(baseline=chosen)
     up = stand_out(changes(expression, chosen, "gene"), z, direction)[:, order]
 
-    given = passing(network.edges, "network", "edge") if significant_only else network.edges
-    given = given.drop("evidence", "total_edges", "recipe", strict=False)
+    given = chosen_edges(network, significant_only).edges.drop("evidence", "total_edges", "recipe", strict=False)
     if not given["directed"].all():
         note("undirected_edges", "Some edges are undirected. Their first node is counted as the regulator.", first=True)
     edges, active, background = _active(
@@ -127,11 +126,6 @@ def active_networks(
         background |= genes
     elif proteins is not None and protein_regulators is None:
         note("proteins_unused", "The proteins play no part without protein_regulators and modules.", first=True)
-    if edges.schema.get("significant") == pl.Boolean:
-        edges = edges.with_columns(pl.col("significant").fill_null(True))
-        if doubtful := len(edges.filter(~pl.col("significant"))):
-            message = f"The network flags {doubtful:,} of the {len(edges):,} active edges as not significant."
-            note("doubtful_edges", f"{message} They count, as in the paper; see significant_only.", first=True)
     if not len(edges):
         note("no_active_edges", f"No edge has both ends at z >= {z:g} in any sample, so nothing is active.", first=True)
 
@@ -184,8 +178,10 @@ def _active(
 
 
 def _enrichment(edges: pl.DataFrame, gene_sets: GeneSets, genes: pl.Series, targets: np.ndarray) -> Table:
-    """Only a target of the network can be in a cluster, so those are the background."""
-    background = genes.filter(targets) if len(edges) else genes
+    """Only a target of the network can be in a cluster, so those are the background, if they leave a set to test."""
+    background = genes.filter(targets)
+    if not len(restrict(gene_sets, match_ids(gene_sets.genes, background), background, MIN_SET_SIZE)):
+        background = genes
     named = edges.sort("cluster").select(
         set=pl.col("cluster").cast(pl.String), name=pl.lit(None, pl.String), gene="target"
     )

@@ -31,7 +31,7 @@ _CURVE = {
 _CANDIDATES = {
     "module": pl.String,
     "regulator": pl.String,
-    **dict.fromkeys(("effect", "explained", "weight", "abs_weight", "fold_share", "chance_p"), pl.Float64),
+    **dict.fromkeys(("effect", "explained", "weight", "abs_weight", "fold_share", "null_effect"), pl.Float64),
     "in_module": pl.Boolean,
     "significant": pl.Boolean,
 }
@@ -151,7 +151,7 @@ class Findings:
             "weight": weight[0],
             "abs_weight": absolute[0],
             "fold_share": share,
-            "chance_p": chance_p,
+            "null_effect": effect[1:].mean(axis=0),
             "in_module": match_ids(study.proteins[chosen], study.genes[study.members[module]]) >= 0,
             "significant": strong & (share >= self.min_folds) & (chance_p * len(chosen) <= ALPHA),
         }

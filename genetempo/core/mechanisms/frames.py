@@ -23,21 +23,14 @@ def require_columns(table: TableDescription | None, name: str, *columns: str) ->
         raise InputError("missing_column", message, pointer=f"/inputs/{name}")
 
 
-def passing(frame: pl.DataFrame, name: str, noun: str) -> pl.DataFrame:
-    """The rows that the step before did not flag as failing its test."""
-    if frame.schema.get("significant") != pl.Boolean:
-        return frame
-    kept = frame.filter(pl.col("significant").fill_null(True))
-    if len(kept) < len(frame):
-        note("not_significant", f"{count(len(frame) - len(kept), noun)} of {name} left out for not being significant.")
-    return kept
-
-
 def named_rows(table: Table | None, name: str, *columns: str, **defaults: str) -> pl.DataFrame:
-    """The distinct rows of these columns, as text. Those in `defaults` may be absent, and so may the whole table."""
+    """The distinct, significant rows of these columns, as text. The table, or those in `defaults`, may be absent."""
     if table is None:
         return pl.DataFrame(schema=dict.fromkeys([*columns, *defaults], pl.String))
-    frame = passing(table.frame, name, "row")
+    frame = table.frame
+    if frame.schema.get("significant") == pl.Boolean and (failed := (~frame["significant"]).sum()):
+        note("not_significant", f"{count(int(failed), 'row')} of {name} left out for not being significant.")
+        frame = frame.filter(pl.col("significant").fill_null(True))
     absent = {column: pl.lit(value) for column, value in defaults.items() if column not in frame.columns}
     rows = frame.with_columns(**absent).select(pl.col(*columns, *defaults).cast(pl.String))
     if blank := len(rows) - len(complete := rows.drop_nulls()):

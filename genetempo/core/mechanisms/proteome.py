@@ -58,7 +58,7 @@ def match_samples(mrna: pl.DataFrame, proteins: pl.DataFrame, units: tuple[str |
     if left["time"].has_nulls() or right["time"].has_nulls() or shared(place).is_empty():
         keys = ["sample"]
     else:
-        pairings = ([*place, "replicate"], [*place, "sample"])
+        pairings = ([*place, "replicate"], [*place, "replicate", "group"], [*place, "sample"])
         distinct = (keys for keys in pairings if all(side.n_unique(keys) == len(side) for side in (left, right)))
         most = shared(place).n_unique(place) / 2
         keys = next((keys for keys in distinct if len(shared(keys).unique(place)) > most), place)
@@ -78,7 +78,11 @@ def match_samples(mrna: pl.DataFrame, proteins: pl.DataFrame, units: tuple[str |
         side.join(numbered, on=keys, how="left", nulls_equal=True).sort("column")["point"].cast(int).fill_null(-1)
         for side in (left, right)
     )
-    by = "name" if keys == ["sample"] else ", ".join(keys).replace("moment", "time").replace("sample", "name")
+    by = (
+        "name"
+        if keys == ["sample"]
+        else ", ".join(keys).replace("moment", "time").replace("group", "series").replace("sample", "name")
+    )
     note("samples_matched", f"Matching by {by} gave {count(len(points), 'sample')} with both mRNA and protein.")
     for assay, sheet, found in (("mRNA", mrna, of_mrna), ("protein", proteins, of_proteins)):
         if len(alone := sheet["sample"].filter(found < 0)):

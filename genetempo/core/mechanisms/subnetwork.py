@@ -180,7 +180,10 @@ class Assembly:
         elif len(pathless := summary.filter(status="no_path")["module"]):
             message = f"No short path joins any pair of {count(len(pathless), 'module')}: {examples(pathless)}."
             note("no_path", message, first=paths.is_empty())
-        if len(paths) and not paths["significant"].any():
+        if paths["significant"].any():
+            message = f"Significant here means on a path of confidence {self.threshold:g} or more, whatever the fdr."
+            note("significant_paths", message)
+        elif len(paths):
             message = f"No path reaches confidence {self.threshold:g}: each has alternatives that are as good."
             note("no_confident_path", message, first=True)
         if len(late := summary.filter(status="time_limit")):

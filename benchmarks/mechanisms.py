@@ -49,6 +49,9 @@ def protocol(product):
     for name, params in (("defaults", {}), ("the paper's settings", PAPER)):
         seconds = cpu_seconds(partial(genetempo.protein_regulators, *study, **params, threads=1), 1)
         print(f"10 folds x 41 data sets, {name}: {seconds:.2f} s ({seconds / product:.1f} products)")
+    few = as_study(x.T, [y.T[:5]], conditions=1, times=len(x))
+    seconds = cpu_seconds(partial(genetempo.protein_regulators, *few, method="lasso", threads=1), 1)
+    print(f"the same for the per-gene LASSO: {seconds / 5:.2f} s a gene")
 
 
 def subnetworks(product):

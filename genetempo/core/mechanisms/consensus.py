@@ -19,9 +19,9 @@ from genetempo.core.sharded import Arrays
 
 _LOOSE_GAP = 1e-4
 
-_NAMES = {"module": pl.String, "method": pl.String}
 _CURVE = {
-    **_NAMES,
+    "module": pl.String,
+    "method": pl.String,
     "fraction": pl.Float64,
     **{f.format(s): pl.Float64 for s in ("r", "rmse") for f in ("{}", "null_{}", "null_{}_sd", "z_{}", "p_{}")},
     "significant": pl.Boolean,

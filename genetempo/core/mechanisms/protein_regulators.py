@@ -101,9 +101,8 @@ def protein_regulators(
     scheme, held_out = choose_folds(study.points, folds)
     settle(folds=scheme)
     n_folds = int(held_out.max()) + 1
-    note(
-        "folds", f"Each of {n_folds} folds holds out {'whole series' if scheme == 'series' else 'a block of samples'}."
-    )
+    unit = "whole series" if scheme == "series" else "a block of samples"
+    note("folds", f"Each of {n_folds} folds holds out {unit}.")
     if balance:
         note("balanced", f"The fit scales proteins, damps their common trends, and uses {PATTERNS} patterns a module.")
     if null == "shuffle" and study.points["time"].n_unique() > 2:
@@ -111,7 +110,6 @@ def protein_regulators(
         note("easy_null", message, first=True)
     methods = ["group_lasso", "lasso"] if method == "both" else [method]
     root = cache(lambda: covariance_root(study.x, study.points))
-
     training = cache(lambda: make_folds(held_out, root() if balance else None))
 
     def run(part: tuple[str, str, int]) -> Arrays:

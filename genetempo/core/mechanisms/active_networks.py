@@ -20,7 +20,7 @@ from genetempo.core.mechanisms.proteome import at_points, logged_proteins, match
 from genetempo.core.preparation.profiles import require_times
 from genetempo.core.preparation.series import sample_series
 from genetempo.core.preparation.standard import standard_preparation
-from genetempo.core.regulation.edges import SignificantOnly, check_flagged, chosen_edges
+from genetempo.core.regulation.edges import check_flagged, chosen_edges
 
 MOST_SAMPLES = 2000
 
@@ -83,7 +83,9 @@ def active_networks(
         Baseline | None,
         Field(description="What to subtract from each gene first. By default the first time, unless these are ratios."),
     ] = None,
-    significant_only: SignificantOnly = False,
+    significant_only: Annotated[
+        bool | None, Field(description="Leave out the edges flagged as not significant. By default, unless all are.")
+    ] = None,
     min_clusters: Annotated[int, Field(ge=2, le=100, description="The fewest edge clusters to try.")] = 3,
     max_clusters: Annotated[int, Field(ge=2, le=100, description="The most. The best silhouette decides.")] = 7,
     late_after: Annotated[

@@ -69,7 +69,7 @@ def _cost(request: Request) -> Cost:
 @algorithm(version=1, cite=["chasman2016", "benjamini1995"], check=_check, cost=_cost)
 def module_patterns(
     expression: Annotated[Expression, "Best as log-ratios to a time-matched control, so that signs have a meaning."],
-    modules: GeneSets,
+    modules: Annotated[Modules | GeneSets, "Modules or gene sets. Members with a negative score are turned over."],
     *,
     by: Annotated[str, Field(description="The sample sheet's column that names the groups.")] = "condition",
     alpha: Annotated[float, Field(gt=0, lt=1, description="Groups differ where p is under this.")] = 0.01,

@@ -40,10 +40,13 @@ def test_any_column_can_name_the_groups(expression):
     assert table["a", "b", "samples_a", "samples_b"].unique().rows() == [("h5", "h1", 6, 9)]
 
 
-def test_mirrored_genes_count_with_their_module(expression):
+def test_mirrored_genes_count_with_their_module(expression, tmp_path):
     values = expression.values * np.repeat([-1, 1], [2, 10])[:, None]
     members = pl.DataFrame({"set": "opposite", "name": "", "gene": IDS[:4], "score": [-1.0, -1, 1, 1]})
-    mirrored = genetempo.module_patterns(replace(expression, values=values), Modules.from_pairs(members))
+    genetempo.write(Modules.from_pairs(members), tmp_path / "modules.tsv")
+    kinds = [kind.kind for kind in genetempo.module_patterns.inputs[1].kinds]  # as the command reads it
+    saved = genetempo.read(tmp_path / "modules.tsv", kinds)
+    mirrored = genetempo.module_patterns(replace(expression, values=values), saved)
     plain = genetempo.module_patterns(expression, MODULES).patterns.frame.filter(module="opposite")
     assert mirrored.patterns.frame["p"].to_list() == pytest.approx(plain["p"].to_list())
 

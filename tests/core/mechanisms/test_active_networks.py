@@ -113,7 +113,8 @@ def test_late_edges_are_a_cluster_of_their_own():
 
 def test_edges_that_failed_their_test_are_flagged_or_left_out():
     data, network = matrix(ratios(), "g", **DESIGN), network_of(EDGES, significant=pl.col("source") != "g0")
-    assert set(active_networks(data, network, significant_only=False).network.edges.filter(significant=False)["source"]) == {"g0"}
+    edges = active_networks(data, network, significant_only=False).network.edges
+    assert set(edges.filter(significant=False)["source"]) == {"g0"}
     assert "g0" not in active_networks(data, network).network.nodes["node"]
 
 

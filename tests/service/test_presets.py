@@ -34,7 +34,7 @@ def test_temporal_modules_finds_the_antiviral_response(stack):
 def test_response_modules_finds_that_two_strains_respond_alike(stack, fission):
     (agreement,) = run_preset(stack, "response_modules", fission)("compare", "agreement")
     assert {agreement["a"], agreement["b"]} == {"wt", "mut"}
-    assert agreement["ari"] > 0.2
+    assert agreement["adjusted_rand"] > 0.2
 
 
 def test_differential_network_ranks_the_genes_by_rewiring(stack, fission):

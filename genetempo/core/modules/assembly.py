@@ -31,8 +31,10 @@ def as_modules(
         signs = np.where(search.settings.allow_inverted & (values @ centre < 0), -1.0, 1.0)
         if refit:
             aligned, rules = values * signs[:, None], search.kernel_course
-            active = windows.refit(aligned, active, rules.bounds, rules.min_times)
-            centre = windows.scale_to_window(aligned, active).mean(axis=0)
+            window = windows.refit(aligned, active, rules.bounds, rules.min_times)
+            middle = windows.scale_to_window(aligned, window).mean(axis=0)
+            if (aligned[:, window] @ middle[window] > 0).all():  # no window in which a member opposes its module
+                active, centre = window, middle
         direction = windows.scale_to_window(centre[None].astype(float), active)[0]
         cosines = (windows.scale_to_window(values, active)[:, active] @ direction[active]).clip(-1, 1)
         best_first = np.argsort(-cosines * signs, kind="stable")

@@ -49,6 +49,7 @@ def test_yeast_gives_the_known_modules(on_yeast):
     assert best["nucleolus (CC)"] < 1e-35
     assert best["mitochondrial matrix (CC)"] < 1e-40
     assert summary["significant"].all()
+    assert (on_yeast.modules.scores > 0).all()
     assert on_yeast.enrichment.frame.filter(pl.col("p") < 1e-10)["term"].n_unique() >= 150
 
 

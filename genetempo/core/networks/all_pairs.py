@@ -60,7 +60,7 @@ class AllPairs:
 
     @cached_property
     def _units(self) -> np.ndarray:
-        return unit_rows(self._values, "spearman" if self.scorer.recipe.measure == "spearman" else "pearson")
+        return unit_rows(self._values)
 
     @cached_property
     def _null(self) -> Null:

@@ -15,7 +15,7 @@ import numpy as np
 from genetempo.core.compiled import kernel
 from genetempo.core.fdr import benjamini_hochberg
 from genetempo.core.networks.recipe import Recipe
-from genetempo.core.networks.similarity import Scorer
+from genetempo.core.networks.similarity import Scorer, as_compared
 from genetempo.core.networks.surrogates import Surrogates
 from genetempo.core.sharded import Arrays, blocks
 
@@ -123,11 +123,11 @@ class Null:
     def uniform_scores(self) -> Arrays:
         """The paper's null: pairs of series that are uniform over the ranges of two genes."""
         rng, values = np.random.default_rng([self.seed, len(_STRATA)]), self.surrogates.sorted_values
-        tiles = []
+        recipe, tiles = self.scorer.recipe, []
         for _ in range(_UNIFORM_TILES):
             sides = [np.resize(half, _UNIFORM_SIDE) for half in _halves(np.arange(len(values)), rng)]
             x, y = (rng.uniform(values[side, :1], values[side, -1:], values[side].shape) for side in sides)
-            tiles.append(self.scorer.scores(x, y))
+            tiles.append(self.scorer.scores(as_compared(x, recipe), as_compared(y, recipe)))
         return {name: np.ravel([tile[name] for tile in tiles]) for name in tiles[0]}
 
 

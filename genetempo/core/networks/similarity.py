@@ -13,7 +13,7 @@ from genetempo.core.compiled import kernel
 from genetempo.core.networks import dtw
 from genetempo.core.networks.mic import Mine
 from genetempo.core.networks.recipe import Recipe
-from genetempo.core.preparation.correlation import unit_rows, z_scores
+from genetempo.core.preparation.correlation import midranks, unit_rows, z_scores
 from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.sharded import blocks
 
@@ -65,8 +65,8 @@ class Scorer:
     def scores(self, x: np.ndarray, y: np.ndarray, x_first: np.ndarray = np.True_) -> dict[str, np.ndarray]:  # type: ignore[assignment]
         """The `similarity` of each row of `x` with each of `y`, and each component's. All lie in [0, 1]."""
         recipe = self.recipe
-        if recipe.measure == "pearson" or recipe.measure == "spearman":
-            r = unit_rows(x, recipe.measure) @ unit_rows(y, recipe.measure).T
+        if recipe.is_correlation:
+            r = unit_rows(x) @ unit_rows(y).T
             if recipe.network_type == "signed":
                 r += 1
                 r /= 2
@@ -94,13 +94,18 @@ def id_ranks(genes: pl.Series) -> np.ndarray:
     return genes.rank("ordinal").to_numpy().astype(np.int64) - 1
 
 
+def as_compared(values: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """What a `Scorer` takes. Spearman's ranks are found here, once, and not for each tile."""
+    return midranks(values) if recipe.measure == "spearman" else values
+
+
 def joined(course: Profiles, recipe: Recipe) -> Profiles:
-    """`sample_profiles` with its samples in the order that DTW reads. Those without a time keep the file's order."""
+    """`sample_profiles`, `as_compared` and in the order that DTW reads. Untimed samples keep the file's order."""
     order = [pl.col("time")] if recipe.replicate_order == "time_major" else [pl.col("time").is_null()]
     untimed = pl.when(pl.col("time").is_null()).then("column")
     points = course.points.with_row_index("place").sort(*order, untimed, nulls_last=True, maintain_order=True)
     values = course.values.take(points["place"].to_numpy(), axis=1)
-    return Profiles(course.genes, values, points.drop("place"), course.time_unit)
+    return Profiles(course.genes, as_compared(values, recipe), points.drop("place"), course.time_unit)
 
 
 def clock(points: pl.DataFrame) -> np.ndarray:

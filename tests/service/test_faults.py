@@ -125,11 +125,13 @@ def test_work_done_while_postgres_is_down_is_committed_when_it_is_back(cluster, 
 def test_sigterm_lets_a_short_shard_finish_and_hands_a_long_one_back_unblamed(stack, signals):
     job_id = stack.submit("misbehave", how="wait", folder=signals.folder)
     signals.started()
+    stack.run("squares", parts=0)  # so that the other slot has started
     short = stack.submit("misbehave", how="nap", folder=signals.folder)
     signals.started(2)
     assert stack.worker.terminate() == 0
     with stack.service.database.read() as session:
-        left = session.execute(select(Unit.job_id, Unit.state, Unit.crashes, Unit.losses)).all()
+        units = select(Unit.job_id, Unit.state, Unit.crashes, Unit.losses).where(Unit.job_id.in_([job_id, short]))
+        left = session.execute(units).all()
     stack.worker.start()
     signals.go()
     stack.wait_until_ready()

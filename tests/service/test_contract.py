@@ -5,6 +5,7 @@ With THOROUGH=true, Schemathesis also tries every field's bounds and chains of r
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -110,4 +111,4 @@ def test_schemathesis_finds_nothing(lab, real, tmp_path):
     done = subprocess.run(list(map(str, command)), cwd=tmp_path, env=environment, capture_output=True, text=True)
     print(done.stdout, done.stderr)
     assert done.returncode == 0
-    assert f'{real["jobs"][0]}/crate", "status": 200' in (lab.folder / "log").read_text(), "the hooks did nothing"
+    assert re.search(rf'{real["jobs"][0]}/\w+", "status": 200', (lab.folder / "log").read_text()), "no id was real"

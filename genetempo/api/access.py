@@ -6,9 +6,6 @@ import time
 
 from anyio import to_thread
 from fastapi import Request
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
 
 from genetempo.core.errors import InputError
 from genetempo.services import keys, projects
@@ -32,7 +29,8 @@ class Access:
         self._service, self._exposed = service, exposed
         self._keyring, self._read_at = Keyring({}, None), float("-inf")
         self._reading: asyncio.Task[None] | None = None
-        self._rates = FixedWindowRateLimiter(MemoryStorage())
+        self._minutes: dict[str, tuple[float, int]] = {}
+        """By project, when its present minute ends, and its requests in it."""
 
     async def admit(self, request: Request) -> Caller | None:
         """Raises if the request is refused. The pages and health checks are for anyone: they get None."""
@@ -79,14 +77,14 @@ class Access:
         self._keyring, self._read_at = await to_thread.run_sync(keys.keyring, self._service), started
 
     def _count(self, caller: Caller) -> None:
-        if caller.requests_per_minute is None:
-            return
-        limit = RateLimitItemPerMinute(caller.requests_per_minute)
-        if not self._rates.hit(limit, caller.project):
-            message = f"This project may make {limit.amount:,} requests a minute. To follow a job, use wait or events."
-            raise OverLimitError(
-                "rate_limit", message, self._rates.get_window_stats(limit, caller.project).reset_time - time.time()
-            )
+        moment, most = time.monotonic(), caller.requests_per_minute
+        ends, made = self._minutes.get(caller.project, (moment, 0))
+        if moment >= ends:
+            ends, made = moment + 60, 0
+        self._minutes[caller.project] = ends, made + 1
+        if most is not None and made >= most:
+            message = f"This project may make {most:,} requests a minute. To follow a job, use wait or events."
+            raise OverLimitError("rate_limit", message, ends - moment)
 
 
 def _without_port(host: str) -> str:

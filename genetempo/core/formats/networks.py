@@ -74,14 +74,16 @@ def _adjacency(table: Table) -> Edges | None:
     if np.isnan(weights).any():
         note("missing_weights", "Empty cells of the matrix were read as no edge.")
         weights[np.isnan(weights)] = 0
+    rows, ends = np.nonzero(weights)
     directed = table.grid.options.directed
     if directed is None:
-        square = weights[sources.arg_sort()][:, targets.arg_sort()]
-        one_half = not np.tril(weights, -1).any() or not np.triu(weights, 1).any()
-        directed = not (sources.sort().equals(targets.sort()) and (one_half or np.allclose(square, square.T)))
+        directed = not sources.sort().equals(targets.sort())
+        if not (directed or (rows <= ends).all() or (rows >= ends).all()):  # one half stands for both
+            row_of, column_of = np.empty((2, len(targets)), int)
+            row_of[targets.arg_sort()], column_of[sources.arg_sort()] = sources.arg_sort(), targets.arg_sort()
+            directed = not np.allclose(weights[rows, ends], weights[row_of[ends], column_of[rows]])
         reading = "directed, from row to column" if directed else "undirected"
         note("direction_assumed", f"The matrix was read as {reading}. The option directed overrides it.")
-    rows, ends = np.nonzero(weights)
     edges = {
         "line": text["line"][rows],
         "source": sources[rows],

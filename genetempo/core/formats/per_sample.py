@@ -79,7 +79,7 @@ def read_samples(grids: Iterable[Grid]) -> Matrix:
     if len(set(names)) < len(names):
         message = f"The files' names must tell the samples apart, but give {examples(names)}. Rename them."
         raise InputError("duplicate_samples", message)
-    values = np.stack([column[:, strand] for column in columns]).T.copy()
+    values = np.column_stack([column[:, strand] for column in columns])
     return Matrix(first.format, genes, values, Sheet(names, pl.DataFrame()), lines, scale=first.scale)
 
 

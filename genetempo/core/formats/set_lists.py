@@ -118,14 +118,16 @@ def read_columns(grid: Grid, described: bool) -> pl.DataFrame:
 
 def read_list(grid: Grid, header: str) -> pl.DataFrame:
     """One set, named after the file. `header` is a pattern for what its first line may call the genes."""
-    rows = [row for row in grid.rows() if not row.is_comment]
-    first = " ".join(filter(None, rows[0].cells))
-    is_title = " " in first and len(rows) > 1 and all(row.filled == 1 and " " not in max(row.cells) for row in rows[1:])
+    cells = [(row.line, cell) for row in grid.rows() if not row.is_comment for cell in row.cells if cell]
+    pairs = pl.DataFrame({"line": [line for line, _ in cells], "gene": [cell for _, cell in cells]})
+    line = pairs["line"][0]
+    first, rest = " ".join(pairs.filter(line=line)["gene"]), pairs.filter(pl.col("line") > line)
+    is_title = (
+        " " in first and len(rest) and rest["line"].is_unique().all() and not rest["gene"].str.contains(" ").any()
+    )
     if is_title or is_called(first, f"{header}|name|x|regulators?|tfs|gene list"):
-        message = f"The first line, {examples([first])}, was read as a header."
-        note("title_rows_skipped", message, lines=[rows.pop(0).line])
-    lines = pl.Series([row.line for row in rows for cell in row.cells if cell], dtype=pl.Int64)
-    pairs = pl.DataFrame({"line": lines, "gene": _filled([row.cells for row in rows])})
+        note("title_rows_skipped", f"The first line, {examples([first])}, was read as a header.", lines=[line])
+        pairs = rest
     return pairs.with_columns(set=pl.lit(file_stem(grid.name)), name=pl.lit(None, pl.String))
 
 

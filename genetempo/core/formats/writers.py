@@ -87,7 +87,7 @@ def _json(data: Kind, file: IO[bytes]) -> None:
 
 
 def _parquet(data: Kind, file: IO[bytes]) -> None:
-    data.to_frame().write_parquet(file)
+    data.to_frame().write_parquet(file, compression="snappy")
 
 
 def _xlsx(data: Kind, file: IO[bytes]) -> None:

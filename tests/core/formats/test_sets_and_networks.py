@@ -149,6 +149,7 @@ def test_an_ontology_with_a_cycle_is_refused(refusal):
         (",V1,V2\n1,A,B\n2,B,C\n", [1, 1], False),
         ("A\tactivates\tB\nB\tinhibits\tC\n", [1, 1], True),
         (",A,B,C\nA,0,0.5,0\nB,0.5,0,2\nC,0,2,0\n", [0.5, 2], False),
+        (",B,C,A\nA,0.5,0,0\nB,0,2,0.5\nC,2,0,0\n", [0.5, 2], False),
         (",B,C\nA,0.5,0\nB,0,2\n", [0.5, 2], True),
     ],
 )

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
+from genetempo.core import blas
 from genetempo.core.citations import CITATIONS
 from genetempo.core.errors import InputError, bad_parameter
 from genetempo.core.journal import journal
@@ -124,7 +125,7 @@ class Algorithm:
         if threads is not None and threads < 1:
             raise InputError("invalid_parameter", f"threads must be 1 or more, not {threads}.")
         valid, _ = self.validate(each_input(inputs, self._describe), params)
-        with journal() as written:
+        with journal() as written, blas.one_thread():
             outputs = self.name_outputs(run_plan(self.plan(inputs, valid), threads or available_threads(), report))
         return Result(self, inputs, written.resolve(valid), outputs, written.notes, time.perf_counter() - started)
 

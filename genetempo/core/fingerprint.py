@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from genetempo.core.algorithm import Algorithm
-from genetempo.core.result import Timings, provenance
+from genetempo.core.result import library_versions
 
 
 def digest_of_json(value: Any) -> str:
@@ -15,5 +15,4 @@ def digest_of_json(value: Any) -> str:
 
 def fingerprint(algorithm: Algorithm, params: Mapping[str, Any], input_digests: Mapping[str, Any]) -> str:
     """Equal for requests that give the same result: the same method, parameters, data and libraries."""
-    record = provenance(algorithm, params, inputs=input_digests, outputs={}, notes=[], timings=Timings(wall_seconds=0))
-    return digest_of_json(record.model_dump(include={"algorithm", "algorithm_version", "params", "inputs", "versions"}))
+    return digest_of_json([algorithm.name, algorithm.version, dict(params), dict(input_digests), library_versions()])

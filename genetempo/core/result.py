@@ -44,15 +44,15 @@ def provenance(algorithm: "Algorithm", params: Mapping[str, Any], **facts: Any) 
         algorithm_version=algorithm.version,
         params=dict(params),
         seed=params.get("seed"),
-        versions=_versions(),
+        versions=library_versions(),
         citations=algorithm.citations,
         **facts,
     )
 
 
 @cache
-def _versions() -> dict[str, str]:
-    packages = ("genetempo", "numpy", "scipy", "numba", "polars")
+def library_versions() -> dict[str, str]:
+    packages = ("genetempo", "numpy", "scipy", "numba", "polars", "highspy")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from pydantic import Field
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import genetempo
 from genetempo import Expression, InputError, Table
@@ -66,6 +67,20 @@ def test_parts_run_side_by_side_but_only_a_little_ahead_of_the_merge():
         return len(started)
 
     assert run_plan(Sharded(range(1000), run, merge), threads=2) <= 8
+
+
+def test_blas_has_one_thread_during_a_call_and_its_own_again_after():
+    def threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    share_of_total(COURSES)
+    during = []
+    with threadpool_limits(2):
+        share_of_total.run(
+            {"courses": COURSES}, {}, report=lambda _: during.append((share_of_total(COURSES), threads()))
+        )
+        assert threads() == {2}
+    assert all(seen == {1} for _, seen in during)
 
 
 def test_a_failing_part_stops_the_plan():

@@ -8,6 +8,8 @@ import subprocess
 import numpy as np
 from playwright.sync_api import expect
 
+import genetempo
+from tests import builders
 from tests.browser import HOSTILE, PHONE, wait_until_drawn
 
 SCRIPT = HOSTILE[0]
@@ -164,6 +166,42 @@ def test_a_preset_runs_to_one_report(visit, stack):
     page.get_by_label("n_genes").fill("30")
     button(page, "Run").click()
     expect(page.frame_locator("iframe").locator("#findings")).to_contain_text("All 30 genes fall in")
+
+
+def test_one_matrix_is_compared_by_condition_and_its_results_can_be_told_apart(visit, stack):
+    page, _ = visit
+    values = np.outer(np.resize([1, -1], 40), [*range(6)] * 2) + np.random.default_rng(0).normal(8, 0.3, (40, 12))
+    genetempo.write(
+        builders.course(values, [*range(6)] * 2, "log", condition=["wt"] * 6 + ["ko"] * 6), stack.folder / "two.gt"
+    )
+    two = stack.upload("expression", stack.folder / "two.gt")["id"]
+    page.goto(f"{stack.url}/#/presets/response_modules?with={two}")
+    button(page, "Run").click()
+    expect(page.frame_locator("iframe").locator("#findings")).to_contain_text("cluster[condition=ko]")
+    page.goto(f"{stack.url}/#/analyse/compare_modules")
+    page.get_by_label("modules from cluster[condition=ko]").first.check()
+    page.get_by_label("modules from cluster[condition=wt]").first.check()
+    expect(page.get_by_label("2. modules from cluster[condition=wt]")).to_be_checked()
+
+
+def test_an_upload_shows_its_progress(visit):
+    page, _ = visit
+    page.route("**/v1/datasets", lambda route: None)  # never answered
+    add_files(page, slow=matrix())
+    expect(page.get_by_role("progressbar", name="Upload")).to_be_visible()
+    expect(page.get_by_role("status").filter(has_text="slow.txt")).to_be_visible()
+
+
+def test_a_jobs_page_says_when_the_service_is_away(visit, stack):
+    page, faults = visit
+    job = stack.run("simulate_modules", n_genes=300)["id"]
+    page.route("**/events", lambda route: route.fulfill(status=503))
+    page.goto(f"{stack.url}/#/jobs/{job}")
+    expect(page.get_by_role("alert")).to_contain_text("not answering")
+    page.unroute("**/events")
+    expect(page.locator(".state")).to_have_text("Succeeded")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    expect_refusals(faults, 503)
 
 
 def test_the_example_runs(visit):

@@ -17,11 +17,11 @@ export class Problem extends Error {
   }
 }
 
-/** `body` is form data, or anything else to send as JSON. */
-export async function request(path, { method = "GET", body, signal } = {}) {
-  const headers = key.get() ? { Authorization: `Bearer ${key.get()}` } : {};
-  if (body && !(body instanceof FormData)) [headers["Content-Type"], body] = ["application/json", JSON.stringify(body)];
-  const response = await fetch(path, { method, headers, body, signal }).catch(() => {
+const authorization = () => (key.get() ? { Authorization: `Bearer ${key.get()}` } : {});
+
+/** The response that is `coming`, unless it is a refusal. */
+async function accepted(coming) {
+  const response = await coming.catch(() => {
     throw new Problem({ detail: "The service cannot be reached. Is it running?" });
   });
   if (response.ok) return response;
@@ -29,6 +29,23 @@ export async function request(path, { method = "GET", body, signal } = {}) {
   const plain = { status: response.status, detail: `The service answered ${response.status} ${response.statusText}.` };
   throw new Problem({ ...plain, ...(await response.json().catch(() => ({}))) });
 }
+
+export function request(path, { method = "GET", body, signal } = {}) {
+  const headers = { ...authorization(), ...(body && { "Content-Type": "application/json" }) };
+  return accepted(fetch(path, { method, headers, body: body && JSON.stringify(body), signal }));
+}
+
+/** `tell` gets the share that has been sent, which fetch cannot say. */
+const postForm = (path, form, tell) =>
+  new Promise((resolve, reject) => {
+    const sending = new XMLHttpRequest();
+    sending.open("POST", path);
+    for (const header of Object.entries(authorization())) sending.setRequestHeader(...header);
+    sending.upload.onprogress = ({ loaded, total }) => tell(loaded / total);
+    sending.onload = () => resolve(new Response(sending.response, { status: sending.status, statusText: sending.statusText }));
+    sending.onerror = reject;
+    sending.send(form);
+  });
 
 /** A tag for addresses, which escapes what is put into them. */
 export const v1 = (parts, ...values) => `v1/${String.raw({ raw: parts }, ...values.map(encodeURIComponent))}`;
@@ -50,12 +67,12 @@ export const presets = async () => (await once(v1`presets`)).items;
 export const readingOptions = async () => (await once("openapi.json")).components.schemas.ReadOptions;
 
 /** `parts` are pairs of a form field and a file. */
-export function upload(kind, parts, options = {}) {
+export async function upload(kind, parts, options = {}, tell = () => {}) {
   const form = new FormData();
   form.set("kind", kind);
   form.set("options", JSON.stringify(options));
   for (const [field, file] of parts) form.append(field, file);
-  return post(v1`datasets`, form);
+  return (await accepted(postForm(v1`datasets`, form, tell))).json();
 }
 
 export async function fetchFile(path, name) {
@@ -75,8 +92,8 @@ export async function download(path, name) {
 
 export const isUnfinished = (work) => ["queued", "running"].includes(work.state);
 
-/** Pass each state of a job or pipeline to `tell` until it ends. EventSource cannot send a key. */
-export async function follow(path, tell, signal) {
+/** Pass each state of a job or pipeline to `tell` until it ends, and each setback to `warn`. EventSource cannot send a key. */
+export async function follow(path, tell, warn, signal) {
   for (let going = true; going && !signal.aborted; await new Promise((wake) => setTimeout(wake, RETRY_MILLISECONDS))) {
     try {
       const reader = (await request(`${path}/events`, { signal })).body
@@ -93,6 +110,7 @@ export async function follow(path, tell, signal) {
       }
     } catch (error) {
       if (error.status < 429) throw error; // anything else may pass, as when the service restarts
+      if (going && !signal.aborted) warn();
     }
   }
 }

@@ -12,14 +12,16 @@ function StudyForm({ preset, catalogue, ...shared }) {
   const algorithmOf = (step) => catalogue.find(({ name }) => name === preset.steps[step].algorithm);
   const schemaOf = (step) => algorithmOf(step).params;
   const repeats = Object.values(preset.steps).find((step) => step.for_each)?.for_each;
+  // A list means a repeat for each file. One matrix has to go alone, to be divided by its sample sheet.
+  const alone = ([name, ids]) => [name, Array.isArray(ids) && ids.length === 1 ? ids[0] : ids];
   const makeBody = (inputs) => ({
     preset: preset.name,
-    inputs,
+    inputs: Object.fromEntries(Object.entries(inputs).map(alone)),
     params: Object.fromEntries(Object.entries(texts).map(([step, own]) => [step, valuesOf(schemaOf(step), own)])),
     for_each: forEach.trim() ? forEach.trim().split(/\s*,\s*/) : undefined,
   });
   const step = ([name, { params }]) =>
-    html`<${Fold} title=${html`${name} <span class="muted">${algorithmOf(name).summary}</span>`}>
+    html`<${Fold} title=${html`${name} <span class="muted">${algorithmOf(name).summary.replaceAll("`", "")}</span>`}>
       <${Fields}
         schema=${schemaOf(name)}
         usual=${params}
@@ -31,7 +33,7 @@ function StudyForm({ preset, catalogue, ...shared }) {
     html`<input
       ...${ties}
       type="text"
-      placeholder=${String(repeats)}
+      placeholder=${[repeats].flat().join(", ")}
       value=${forEach}
       onInput=${({ target }) => setForEach(target.value)}
     />`;
@@ -39,7 +41,7 @@ function StudyForm({ preset, catalogue, ...shared }) {
     <${RequestForm} place="pipelines" ports=${preset.inputs} makeBody=${makeBody} ...${shared}>
       <section class="card stack">
         <h2>Steps</h2>
-        ${repeats && html`<div class="fields"><${Field} label="Repeat for each" help="A column of the sample sheet.">${repeat}<//></div>`}
+        ${repeats && html`<div class="fields"><${Field} label="Repeat for each" help="Columns of the sample sheet, with commas between.">${repeat}<//></div>`}
         ${Object.entries(preset.steps).map(step)}
       </section>
     <//>`;

@@ -13,7 +13,8 @@ function useFollowed(path) {
   const [state, setState] = useState({});
   useEffect(() => {
     const leaving = new AbortController();
-    follow(path, (value) => setState({ value }), leaving.signal).catch((error) => setState({ error }));
+    const warn = () => setState((known) => ({ ...known, lost: true }));
+    follow(path, (value) => setState({ value }), warn, leaving.signal).catch((error) => setState({ error }));
     return () => leaving.abort();
   }, [path]);
   return state;
@@ -117,5 +118,7 @@ export function Work({ place, id, me }) {
       ${reported && html`<${Report} path=${path} />`}
     `;
   }
-  return html`<${Loaded} state=${useFollowed(path)}>${page}<//>`;
+  const state = useFollowed(path);
+  const lost = html`<p class="caution" role="alert">The service is not answering, so this page may be out of date. Trying again…</p>`;
+  return html`${state.lost && lost}<${Loaded} state=${state}>${page}<//>`;
 }

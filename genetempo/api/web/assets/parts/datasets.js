@@ -34,11 +34,13 @@ export function Download({ dataset }) {
   </span>`;
 }
 
-/** The newest data sets, the references and those of `ids`, each with a `label` that says where it came from. */
+/** The uploads, the references, the newest outputs and those of `ids`, each with a `label` that says where it came from. */
 export async function choosableDatasets(ids) {
-  const lists = await Promise.all([v1`datasets?limit=500`, v1`references`, v1`jobs?limit=500`].map(get));
-  const [own, references, jobs] = lists.map((list) => list.items);
-  const known = new Map([...own, ...references].map((dataset) => [dataset.id, dataset]));
+  // Uploads are asked for apart: a few studies make enough outputs to push them off the first page.
+  const paths = [v1`datasets?uploaded=true&limit=500`, v1`references`, v1`datasets?limit=500`];
+  const lists = await Promise.all([v1`jobs?limit=500`, v1`pipelines?limit=50`, ...paths].map(get));
+  const [jobs, pipelines, ...datasets] = lists.map((list) => list.items);
+  const known = new Map(datasets.flat().map((dataset) => [dataset.id, dataset]));
   for (const id of ids.filter((id) => !known.has(id))) {
     await get(v1`datasets/${id}`).then(
       (dataset) => known.set(dataset.id, dataset),
@@ -46,6 +48,8 @@ export async function choosableDatasets(ids) {
     ); // it may have been deleted
   }
   const makers = new Map(jobs.map((job) => [job.id, ` from ${job.algorithm}`]));
+  // Only its step's name tells one condition's network from another's.
+  for (const run of pipelines.flatMap(({ runs }) => runs)) if (run.job_id) makers.set(run.job_id, ` from ${run.name}`);
   const label = (dataset) =>
     `${nameOf(dataset)}${makers.get(dataset.job_id) ?? ""} · ${shapeOf(dataset)} · ${when(dataset.created_at)}`;
   return [...known.values()].map((dataset) => ({ ...dataset, label: label(dataset) }));
@@ -60,10 +64,12 @@ export function InputChoice({ port, datasets, value, setValue }) {
   if (port.many) {
     const toggle = (id) =>
       setValue(value?.includes(id) ? value.filter((other) => other !== id) : [...(value ?? []), id]);
+    // Parameters such as `names` follow the order of ticking.
+    const place = (id) => value?.length > 1 && value.includes(id) && html`<strong>${value.indexOf(id) + 1}. </strong>`;
     return html`<fieldset class="field">
       <legend>${label}</legend>
       <div class="tall">
-        ${fitting.map(({ id, label }) => html`<label><input type="checkbox" checked=${value?.includes(id) ?? false} onInput=${() => toggle(id)} /> ${label}</label>`)}
+        ${fitting.map(({ id, label }) => html`<label><input type="checkbox" checked=${value?.includes(id) ?? false} onInput=${() => toggle(id)} /> ${place(id)}${label}</label>`)}
       </div>
       <p class="help">${help}</p>
     </fieldset>`;

@@ -27,11 +27,10 @@ export async function firstInputs(ports, query, earlier) {
   const taker =
     takers.find((port) => port.name === sent.name) ?? takers.find((port) => port.name === sent.kind) ?? takers[0];
   const inputs = taker ? { [taker.name]: taker.many ? [sent.id] : sent.id } : {};
-  for (const port of ports.filter((port) => port !== taker && !port.optional && !port.many)) {
+  for (const port of ports.filter((port) => port !== taker && !port.many)) {
     const unused = fitting(port).filter(({ id }) => !Object.values(inputs).includes(id));
-    inputs[port.name] = (
-      unused.find(({ id }) => id === kin[port.name]) ?? unused.find(({ kind, job_id }) => kind === port.name && !job_id)
-    )?.id;
+    const newest = !port.optional && unused.find(({ kind, job_id }) => kind === port.name && !job_id);
+    inputs[port.name] = (unused.find(({ id }) => id === kin[port.name]) ?? newest)?.id;
   }
   return { datasets, inputs };
 }

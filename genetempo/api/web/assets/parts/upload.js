@@ -16,6 +16,7 @@ const SUGGESTIONS = [
   [/\.obo\b/, "ontology"],
   [/\.(gmt|gaf|gmx)\b|regulators\.txt/, "gene_sets"],
   [/\.(sif|graphml|gml)\b|network|edges|interact/, "network"],
+  [/regulator_types/, "table"],
   [/samples\b|sheet|design|metadata|coldata|sdrf/, "samples"],
   [/^modules\./, "modules"],
 ];
@@ -62,10 +63,18 @@ function ReadingOptions(props) {
   >`;
 }
 
+/** Once all is sent the service reads it, and cannot say how long that will take. */
+const Sending = ({ name, share }) =>
+  html`<div>
+    <progress key=${share < 1} aria-label="Upload" ...${share < 1 ? { value: share } : {}} />
+    <p class="muted" role="status">${share < 1 ? "Sending" : "Reading"} ${name}…</p>
+  </div>`;
+
 export function Upload() {
   const [staged, setStaged] = useState([]);
   const [joined, setJoined] = useState(false);
   const [texts, setTexts] = useState({});
+  const [sent, setSent] = useState({});
   const { run, busy, error } = useAction();
   const add = (files) => setStaged([...staged, ...files.map((file) => ({ file, role: suggestion(file) }))]);
 
@@ -74,7 +83,9 @@ export function Upload() {
     let made;
     for (const { kind, entries } of batches(staged, joined)) {
       const parts = entries.map(({ file, role }) => [role in COMPANIONS ? role : "file", file]);
-      made = await upload(kind, parts, options);
+      const tell = (share) => setSent({ name: entries[0].file.name, share });
+      tell(0);
+      made = await upload(kind, parts, options, tell);
       // What was read stays read, should a later file be refused.
       setStaged((left) => left.filter((entry) => !entries.includes(entry) || entry.role in COMPANIONS));
     }
@@ -116,7 +127,8 @@ export function Upload() {
         }
         <${Fault} error=${error} />
         <${Fold} title="Reading options"><${ReadingOptions} texts=${texts} setTexts=${setTexts} /><//>
-        <div><button class="primary" aria-busy=${busy}>${busy ? "Reading…" : "Read the files"}</button></div>
+        ${busy && sent.name && html`<${Sending} ...${sent} />`}
+        <div><button class="primary" aria-busy=${busy}>Read the files</button></div>
       </form>`
     }`;
 }

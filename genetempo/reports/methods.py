@@ -32,7 +32,7 @@ def references(steps: Iterable[Provenance]) -> list[str]:
 
 def purpose(provenance: Provenance) -> str:
     """The first line of the algorithm's docstring. A stored result may outlive its algorithm."""
-    return find(provenance.algorithm).summary if provenance.algorithm in CATALOGUE else ""
+    return find(provenance.algorithm).summary.replace("`", "") if provenance.algorithm in CATALOGUE else ""
 
 
 def _setting(value: Any) -> str:

@@ -1,12 +1,13 @@
 """Put a report together."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import length_hint
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from genetempo.core.journal import Note
-from genetempo.core.kinds import Kind, items_of
+from genetempo.core.kinds import Kind, Modules, Network, items_of
 from genetempo.core.result import Provenance
 from genetempo.reports.blocks import Context
 from genetempo.reports.inline import inline
@@ -15,8 +16,11 @@ from genetempo.reports.payload import Payload
 from genetempo.reports.section import Section
 from genetempo.reports.views import view_of
 
-# For data; the scripts add 1.4 MB. Once a study has had its share, each further step gets the least.
-_JOB_BYTES, _STEP_BYTES, _STUDY_BYTES, _LEAST_BYTES = 2_800_000, 180_000, 7_000_000, 20_000
+# For data; the scripts add 1.4 MB. A study's steps share what is left of it, but each gets the least.
+_REPORT_BYTES, _LEAST_BYTES = 2_800_000, 20_000
+_USUAL_STEPS, _FEW_STEPS = 12, 8
+_PICTURED = (Modules.kind, Network.kind)  # what a reader looks at first, in that order
+_PICTURED_SHARES = 4
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -24,6 +28,7 @@ _TEMPLATES = Environment(
 
 
 class _Output(NamedTuple):
+    kind: str
     title: str
     finding: str | None
     leaders: list[dict[str, str | None]]
@@ -41,27 +46,50 @@ class _Step(NamedTuple):
     """Each with the input whose reading it is about, if any."""
 
 
-def report_html(sections: Iterable[Section], *, title: str | None = None, problems: Sequence[str] = ()) -> str:
-    """The report of one job, or of a study's steps. `problems` are the steps that failed or were skipped."""
-    payload = Payload()
-    steps = list(map(lambda section: _step(section, payload), sections))  # noqa: C417 - lets go of each section
-    runs, study = [step.provenance for step in steps], len(steps) != 1
+def report_html(
+    sections: Iterable[Section], *, title: str | None = None, problems: Sequence[str] = (), n_sections: int = 0
+) -> str:
+    """The report of one job, or of a study's steps. `problems` are the steps that failed or were skipped.
+
+    Sections are read one at a time. If they come from a generator, `n_sections` lets them share the room evenly.
+    """
+    payload, steps, runs = Payload(), list[_Step](), list[Provenance]()
+    expected = n_sections or length_hint(sections, _USUAL_STEPS)
+    for section in sections:
+        sharing = max(expected - len(runs), 1) if section.name or runs else 1
+        runs.append(section.provenance)
+        if not _is_split(section):
+            steps.append(_step(section, max((_REPORT_BYTES - payload.size) // sharing, _LEAST_BYTES), payload))
+        del section  # before the next is loaded
+    study = len(runs) != 1 or not steps
     title = title or ("Study" if study else steps[0].purpose.rstrip(".") or steps[0].name)
     methods = {"methods": methods_paragraphs(runs), "references": references(runs)}
-    return _render("report.html", payload, title=title, problems=problems, steps=steps, study=study, **methods)
+    failed = not all(" was skipped." in problem for problem in problems)  # leaving out an optional input is no fault
+    layout = {"study": study, "failed": failed, "few": len(steps) <= _FEW_STEPS, "opened": _first_pictured(steps)}
+    return _render("report.html", payload, title=title, problems=problems, steps=steps, **layout, **methods)
 
 
 def kind_html(data: Kind) -> str:
     """The figures and table of one data set."""
     payload = Payload()
-    (output,) = _outputs({data.kind: data}, {}, _JOB_BYTES // 4, payload)
+    (output,) = _outputs({data.kind: data}, {}, _REPORT_BYTES // 4, payload)
     return _render("kind.html", payload, title=output.title, output=output)
 
 
-def _step(section: Section, payload: Payload) -> _Step:
+def _is_split(section: Section) -> bool:
+    """Whether it only hands a repeat its samples, as `expression[subject=1]` does. The methods still name it."""
+    run = section.provenance
+    return run.algorithm == "select_samples" and section.name.endswith("]") and not any(n.caution for n in run.notes)
+
+
+def _first_pictured(steps: list[_Step]) -> _Step | None:
+    found = (step for kind in _PICTURED for step in steps if any(o.kind == kind and o.blocks for o in step.outputs))
+    return next(found, None)
+
+
+def _step(section: Section, budget: int, payload: Payload) -> _Step:
     run, inputs = section.provenance, {name: value for name, value in section.inputs.items() if value is not None}
-    step_bytes = _STEP_BYTES if payload.size < _STUDY_BYTES else _LEAST_BYTES
-    outputs = _outputs(section.outputs, inputs, step_bytes if section.name or payload.size else _JOB_BYTES, payload)
+    outputs = _outputs(section.outputs, inputs, budget, payload)
     read = [(name, note) for name, value in inputs.items() for data in items_of(value) for note in data.notes]
     notes = [*(("", note) for note in run.notes), *dict.fromkeys(read)]
     return _Step(section.name or run.algorithm, run, purpose(run), outputs, notes)
@@ -71,12 +99,14 @@ def _outputs(
     outputs: Mapping[str, Kind], inputs: Mapping[str, Kind | list[Kind]], budget: int, payload: Payload
 ) -> list[_Output]:
     drawn, limit = [], payload.size + budget
+    shares = [_PICTURED_SHARES if data.kind in _PICTURED else 1 for data in outputs.values()]
     for place, (name, data) in enumerate(outputs.items()):
-        share = max((limit - payload.size) // (len(outputs) - place), budget // 20)
+        share = max((limit - payload.size) * shares[place] // sum(shares[place:]), budget // 20)
         context = Context(name, share, outputs, inputs)
         view = view_of(data, context)
         leaders = [] if view.leaders is None else view.leaders.to_dicts()
-        drawn.append(_Output(context.title, view.finding, leaders, [payload.add(block) for block in view.blocks]))
+        blocks = [payload.add(block) for block in view.blocks]
+        drawn.append(_Output(data.kind, context.title, view.finding, leaders, blocks))
     return drawn
 
 

@@ -55,6 +55,7 @@ def every_mark(names):
     charts = [
         {"mark": "line", "x": "n", "y": ["p", "n"], "y_error": "p", "marked": "best", "x_rule": 2, "y_log": True},
         {"mark": "point", "x": "n", "y": "p", "color": text, "shape": text, "size": "n", "label": text, "y_rule": 0},
+        {"mark": "point", "x": "n", "y": "p", "color": "n", "origin": True, "diagonal": True},
         {"mark": "bar", "x": "n", "y": text, "color": "best"},
         {"mark": "heatmap", "x": text, "y": text, "color": "p", "marked": "best"},
         {"mark": "dots", "x": text, "y": text, "color": "p", "size": "n", "p_adj": "p"},
@@ -106,8 +107,12 @@ def test_figures_download_fit_for_print_and_tables_can_be_searched(opened):
         drawn = {text for text in svg_texts(saved(page, "Download SVG: The network")) if text.startswith("g0")}
         assert drawn == {*network.edges["source"][17:], *network.edges["target"][17:]}
 
+        page.get_by_label("Find a node").fill("absent")
+        expect(page.get_by_text("Not among the nodes drawn")).to_be_visible()
+
         page.get_by_label("Module", exact=True).select_option(index=2)
         expect(page.get_by_role("img", name="Members")).to_contain_text("g00299")
+        assert "M2" in svg_texts(saved(page, "Download SVG: Profile"))
 
         members = page.get_by_role("group", name="Members")
         members.get_by_role("button", name="score").click()

@@ -1,6 +1,7 @@
 """A report as a whole: its text, its size, and its place in notebooks."""
 
 import html
+import re
 import weakref
 
 import polars as pl
@@ -61,10 +62,11 @@ def test_a_study_holds_one_step_at_a_time_and_can_be_mailed():
         facts = {"params": {"window": 3 + number % 2}, "citations": CITED, "notes": [CAUTION] * (number == 3)}
         return section(outputs, {"expression": expression}, f"cluster[subject={number}]", **facts)
 
-    report = report_html(map(step, range(12)), title="Flu", problems=["compare was skipped."])
+    report = report_html(map(step, range(12)), title="Flu", problems=["compare was skipped."], n_sections=12)
     text = readable(report)
-    assert len(report) < 1.5e6 + 12 * 210_000
+    assert len(report) < 5e6
     assert "compare was skipped." in text
+    assert "Some steps were skipped" in text
     assert text.count("cluster[subject=7]") == 2  # in the overview, and over its figures
     assert text.count("We ran") == text.count("Bioinformatics 25:1521") == 1
     assert "12 times" in text
@@ -72,8 +74,24 @@ def test_a_study_holds_one_step_at_a_time_and_can_be_mailed():
     assert text.index("cluster[subject=3]") < text.index("Take care.") < text.index("cluster[subject=4]")
 
 
+def test_a_short_study_keeps_its_tables_whole_and_opens_on_its_modules():
+    expression, modules = partition(8000, 20, n_times=6)
+    steps = [
+        section({"expression": expression}, name="expression[subject=1]", algorithm="select_samples"),
+        section({"network": random_network(20, 30)}, name="network"),
+        section({"modules": modules}, name="cluster"),
+    ]
+    report = report_html(steps)
+    assert len(blocks_of(report)["Members"]["rows"]) == 8000
+    assert "expression[subject=1]" not in readable(report)
+    assert "genetempo&#39;s select_samples" in readable(report)
+    assert re.findall(r'id="(part-\d)" open', report) == ["part-2"]
+
+
 def test_a_study_with_no_finished_step_says_so():
-    assert "No step succeeded." in report_html([], problems=["prepare failed."])
+    report = report_html([], problems=["prepare failed.", "cluster was skipped."])
+    assert "No step succeeded." in report
+    assert "Not every step succeeded" in report
 
 
 def test_a_notebook_shows_the_reports_figures():

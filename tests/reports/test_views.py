@@ -100,6 +100,7 @@ def test_figures_call_genes_by_names_that_tell_them_apart():
         == labels
     )
     assert blocks["Nodes"]["rows"].filter(node="g00000")["gene_name"].item() == "CLN2"
+    assert set(blocks["Edges, strongest first"]["rows"].filter(source="g00000")["source_name"]) == {"CLN2"}
 
 
 def test_roles_and_negative_weights_are_kept():
@@ -160,3 +161,76 @@ def test_a_chart_leaves_out_what_it_cannot_place():
     assert figure["rows"].rows() == [(4, 5)]
     assert "leaves out" in figure["caption"]
     assert "T" not in drawn(table=Table(frame.clear(), [chart]))
+
+
+def scatter(frame, **more):
+    chart = {"mark": "point", "title": "T", "x": "x", "y": "y", "x_title": "X", "y_title": "Y"} | more
+    return drawn(table=Table(frame, [chart]))
+
+
+def test_a_thinned_cloud_keeps_its_lone_points():
+    x, y = np.random.default_rng(0).normal(size=(2, 60_000))
+    x[50_001], y[40_003] = 12, -12
+    figure = scatter(pl.DataFrame({"x": x, "y": y}))["T"]
+    assert 1000 < len(figure["rows"]) <= 4000
+    assert (figure["rows"]["x"].max(), figure["rows"]["y"].min()) == (12, -12)
+    assert "only some" in figure["caption"]
+
+
+def test_a_menu_that_was_cut_says_so():
+    frame = pl.DataFrame({"x": 1, "y": 2, "module": range(230)})
+    assert len(scatter(frame, per="module")["Module (the first 200 of 230)"]["choices"]) == 200
+
+
+def test_rings_and_rules_are_explained_and_a_diagonal_has_equal_axes():
+    frame = pl.DataFrame({"x": [1.0, 2], "y": [5.0, 11], "chosen": [True, False]})
+    figure = scatter(frame, marked="chosen", y_rule=6, diagonal=True)["T"]
+    assert figure["caption"] == "Dashed: Y = 6; equal values. Ringed: chosen."
+    assert [figure["spec"]["layer"][0]["encoding"][axis]["scale"]["domain"] for axis in "xy"] == [
+        pytest.approx([0.2, 11.8])
+    ] * 2
+
+
+def test_terms_that_fail_are_not_called_enriched():
+    frame = pl.DataFrame({"x": ["M1"], "y": ["term"], "p": [0.01], "p_adj": [0.9]})
+    assert "Best terms, none of them significant" in scatter(frame, mark="dots", color="p", p_adj="p_adj")
+
+
+@pytest.mark.parametrize(
+    ("hours", "unit", "shown"),
+    [
+        ([2 / 3, 5 / 6, 13 / 3], "min", [40, 50, 260]),
+        ([0, 0.5, 8], "h", [0, 0.5, 8]),
+        ([0, 0.25, 48], "h", [0, 0.25, 48]),
+        ([0, 168, 672], "d", [0, 7, 28]),
+    ],
+)
+def test_times_are_drawn_in_the_unit_that_reads_best(hours, unit, shown):
+    expression, modules = partition(30, 1, n_times=3)
+    expression = replace(
+        expression, samples=expression.samples.with_columns(time=pl.Series(hours, dtype=float)), time_unit="h"
+    )
+    points = expression.samples.select(series="condition", time="time")
+    modules = replace(modules, points=points, time_unit="h", active=np.array([[True, True, False]]))
+    summary = pl.DataFrame({"module": modules.ids, "size": 30, "windows": f"line 2: {hours[0]:g} to {hours[1]:g}"})
+    sizes = Table(
+        pl.DataFrame({"x": hours, "y": 1}, strict=False),
+        [{"mark": "line", "title": "T", "x": "x", "y": "y", "x_title": "Time (h)", "y_title": "Y"}],
+    )
+    html = report_html(
+        [section({"modules": modules, "summary": Table(summary), "expression": expression, "sizes": sizes})]
+    )
+    blocks = blocks_of(html)
+    for title in ("Profile", "The genes that vary most"):
+        assert blocks[title]["spec"]["facet"]["title"] == f"Time ({unit})"
+        assert blocks[title]["rows"]["time"][0].to_list() == shown
+    assert (blocks["T"]["tips"]["x"], blocks["T"]["rows"]["x"].to_list()) == (f"Time ({unit})", shown)
+    assert f"<td>line 2: {shown[0]} to {shown[1]}</td>" in html
+    assert blocks["Samples"]["rows"]["time_h"].to_list() == pytest.approx(hours, rel=1e-5)
+    assert "not to scale" in blocks["Heat map of the 30 most variable genes"]["caption"]
+
+
+def test_an_edge_that_modules_share_counts_once():
+    edges = pl.DataFrame({"source": list("aaabb"), "target": list("cccde"), "module": list("ABCAA")})
+    network = Network(pl.DataFrame({"node": list("abcde")}), edges.with_columns(weight=1.0, directed=True))
+    assert drawn(network=network)["Hubs"]["rows"].select("y", "x").rows() == [("b", 2), ("a", 1)]

@@ -49,6 +49,8 @@ class Chart(TypedDict, total=False):
     y_log: bool
     origin: bool
     """Start both axes at zero."""
+    diagonal: bool
+    """Give both axes one linear range, and draw the line where they are equal."""
     y_minus_log: bool
     """Draw -log10 of `y`, a p-value."""
     x_rule: float

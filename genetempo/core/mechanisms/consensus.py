@@ -234,7 +234,7 @@ _PREDICTABLE = Chart(
     x="r",
     x_title="Cross-validated Pearson r",
     y="p",
-    y_title="-log10 p, against null proteins",
+    y_title="−log₁₀ p, against null proteins",
     y_minus_log=True,
     label="module",
     marked="predictable",
@@ -256,6 +256,7 @@ _COMPARED = Chart(
     x_title="Cross-validated r, per-gene LASSO",
     y="r",
     y_title="Cross-validated r, group LASSO",
+    diagonal=True,
     color="module",
     color_title="Module",
 )

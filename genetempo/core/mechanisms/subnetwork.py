@@ -40,6 +40,8 @@ _CONNECTED = Chart(
     x_title="Pairs connected, random regulators (mean)",
     y="connected_pairs",
     y_title="Pairs connected",
+    origin=True,
+    diagonal=True,
     label="module",
 )
 

@@ -192,6 +192,8 @@ def _compare(matrices: list[np.ndarray], names: list[str], genes: pl.Series, dir
         y_title="Ipsen-Mikhailov distance",
         label="pair",
         origin=True,
+        diagonal=True,
+        caption="HIM grows with distance from the origin. Below the line, edges differ more than structure does.",
     )
     bars = Chart(
         mark="bar", title="Most rewired genes", x="rewiring", x_title="Mean change in weight", y="gene", y_title="Gene"

@@ -187,6 +187,8 @@ def _ranked(edges: pl.DataFrame, true: int, pairs: int) -> tuple[dict[str, float
             y="recall",
             x_title="False positive rate",
             y_title="Recall",
+            origin=True,
+            diagonal=True,
         ),
     ]
     return areas, Table((curve[shown] if len(curve) > _CURVE_POINTS else curve).head(len(curve) if true else 0), charts)

@@ -30,8 +30,9 @@ const LAYOUTS = {
 const asKey = (value) => (typeof value === "string" && value in Object.prototype ? `${value}\u200b` : value);
 const forVega = (row) => Object.fromEntries(Object.entries(row).map(([field, value]) => [field, asKey(value)]));
 
-function chartView(block, rows, width, options) {
+function chartView(block, rows, width, options, heading) {
   const spec = { ...structuredClone(block.spec), data: { values: rows.map(forVega) } };
+  if (heading) spec.title = { text: heading, anchor: "start", fontSize: 12, color: INK };
   const hints = spec.usermeta ?? {};
   LAYOUTS[hints.layout ?? "single"](spec, width, hints, rows);
   const compiled = charts.compile(spec, { config: theme(width) }).spec;
@@ -52,8 +53,9 @@ function tipText(tips, mark, datum) {
 async function drawFigure(host, block, choice, about) {
   const rows = await loadRows(block.rows, choice);
   const plot = element("div", { class: "plot" });
+  // Away from its menu, a figure has to say which choice it shows.
   const forPrint = () =>
-    chartView(block, rows, PRINT_WIDTHS[block.wide ? "wide" : "half"], { renderer: "none" }).toSVG();
+    chartView(block, rows, PRINT_WIDTHS[block.wide ? "wide" : "half"], { renderer: "none" }, about).toSVG();
   const tooltip = (_, event, item, datum) => showTip(event, tipText(block.tips, item?.mark.marktype, datum));
   const width = Math.min(host.clientWidth, block.wide ? Infinity : 620);
   await chartView(block, rows, width, { renderer: "svg", tooltip }).initialize(plot).runAsync();

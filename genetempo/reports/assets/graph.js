@@ -38,6 +38,17 @@ const GRAPH_STYLE = [
   { selector: "node.found", style: { label: "data(node)" } },
 ];
 
+const PANS = { ArrowLeft: { x: 60 }, ArrowRight: { x: -60 }, ArrowUp: { y: 60 }, ArrowDown: { y: -60 } };
+
+/** An edge that several modules share is drawn once, at its strongest. */
+function distinct(edges) {
+  const seen = new Set();
+  return edges.filter((edge) => {
+    const key = JSON.stringify([edge.source, edge.target, edge.directed, edge.sign]);
+    return !seen.has(key) && seen.add(key);
+  });
+}
+
 /** How many edges to offer, and how many to show at first: the significant ones, or 50, as far as is legible. */
 function edgeCounts(edges, narrow) {
   const trusted = edges.filter((edge) => !edge.doubtful).length || edges.length;
@@ -56,7 +67,8 @@ async function drawGraph(host, block) {
   if (!document.getElementById("__________cytoscape_stylesheet")) {
     document.head.append(element("meta", { id: "__________cytoscape_stylesheet" }));
   }
-  const canvas = element("div", { class: "canvas", role: "img", "aria-label": block.title });
+  const canvas = element("div", { class: "canvas", role: "img", "aria-label": block.title, tabindex: 0, onkeydown });
+  const status = element("span", { class: "muted", role: "status" });
   const legend = element("div", { class: "key" });
   let edges, key;
 
@@ -67,6 +79,7 @@ async function drawGraph(host, block) {
     cy.add(nodes.map(({ x, y, ...data }) => ({ group: "nodes", data, position: { x, y } })));
     cy.add(links.map((data) => ({ group: "edges", data })));
     fit();
+    find();
     key = graphKey(nodes, links, block.groups);
     const symbol = (node, edge) => shape("svg", { width: 24, height: 14 }, keySymbol(node, edge));
     legend.replaceChildren(...key.map(([text, node, edge]) => element("span", {}, symbol(node, edge), text)));
@@ -87,13 +100,21 @@ async function drawGraph(host, block) {
     if (nodes) cy.elements().difference(nodes.closedNeighborhood().addClass("found")).addClass("faded");
   }
 
-  function find({ target }) {
-    const text = target.value.trim().toLowerCase();
-    pickOut(text ? cy.nodes().filter((node) => node.data("node").toLowerCase().includes(text)) : null);
+  function find() {
+    const text = box.value.trim().toLowerCase();
+    const found = text ? cy.nodes().filter((node) => node.data("node").toLowerCase().includes(text)) : null;
+    status.textContent = found?.empty() ? "Not among the nodes drawn. Try more edges, or the tables below." : "";
+    pickOut(found?.empty() ? null : found);
+  }
+
+  function onkeydown(event) {
+    if (!Object.hasOwn(PANS, event.key)) return;
+    event.preventDefault();
+    cy.panBy(PANS[event.key]);
   }
 
   function choosePart(part) {
-    edges = allEdges.filter((edge) => part === undefined || edge.part === part);
+    edges = part === undefined ? distinct(allEdges) : allEdges.filter((edge) => edge.part === part);
     const [counts, first] = edgeCounts(edges, isNarrow(host.clientWidth));
     countMenu.replaceChildren(...counts.map((count) => element("option", { value: count }, `${count} edges`)));
     show((countMenu.value = first));
@@ -108,15 +129,17 @@ async function drawGraph(host, block) {
     ),
   );
   const countMenu = element("select", { "aria-label": "Edges shown", onchange: () => show(+countMenu.value) });
+  const box = element("input", { type: "search", placeholder: "Find a node", "aria-label": "Find a node", oninput: find });
   const controls = element(
     "div",
     { class: "bar controls" },
     parts.length > 1 ? partMenu : [],
     countMenu,
-    element("input", { type: "search", placeholder: "Find a node", "aria-label": "Find a node", oninput: find }),
+    box,
     smallButton("+", "Zoom in", () => zoom(cy.zoom() * 1.4)),
     smallButton("−", "Zoom out", () => zoom(cy.zoom() / 1.4)),
     smallButton("Fit", "Fit the network", fit),
+    status,
   );
   host.replaceChildren(figureFrame(block, () => graphSvg(cy, key), [controls, canvas, legend]));
 
@@ -135,5 +158,7 @@ async function drawGraph(host, block) {
   cy.on("tap", ({ target }) => pickOut(target.isNode?.() ? target : null));
   cy.on("mouseover", "node, edge", ({ target, originalEvent }) => showTip(originalEvent, describe(target)));
   cy.on("mouseout", "node, edge", () => showTip());
+  let fitted = cy.width();
+  cy.on("resize", () => cy.width() !== fitted && ((fitted = cy.width()), fit()));
   choosePart();
 }

@@ -29,7 +29,7 @@ hosts.forEach((host) => nearScreen.observe(host));
 
 // The rest follow one by one, for printing and for the browser's own search. A study's closed steps wait.
 (async () => {
-  for (const host of hosts.filter((host) => !host.closest("details"))) {
+  for (const host of hosts.filter((host) => !host.closest("details:not([open])"))) {
     await new Promise((resolve) => setTimeout(resolve, 30));
     await draw(host).catch(reportError);
   }

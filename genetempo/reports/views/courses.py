@@ -10,7 +10,8 @@ from genetempo.core.kinds import Expression
 from genetempo.core.preparation.profiles import Profiles, point_means, time_points
 from genetempo.core.preparation.standard import standard_preparation
 from genetempo.reports.blocks import Spec
-from genetempo.reports.views.encoding import DIVERGING, category, number, time_title
+from genetempo.reports.views.encoding import DIVERGING, category, number
+from genetempo.reports.views.times import Clock, clock_for
 
 MOST_SERIES = 12
 Z_TITLE = "Expression (z-score)"
@@ -39,6 +40,11 @@ def mean_course(logs: Expression) -> Profiles | None:
     logs = logs if len(timed) == len(logs.samples) else logs.take_samples(timed)
     points = time_points(logs.samples, fewest=1)
     return Profiles(logs.genes, point_means(logs, points), points.drop("columns"), logs.time_unit)
+
+
+def on_the_clock(course: Profiles) -> Profiles:
+    clock = clock_for(times := course.points["time"], course.time_unit)
+    return replace(course, points=course.points.with_columns(clock.shown(times)), time_unit=clock.unit)
 
 
 def row_means(values: np.ndarray) -> np.ndarray:
@@ -72,6 +78,13 @@ def series_remark(course: Profiles) -> str:
     return f" The first {MOST_SERIES} of {total} series are shown." if total > MOST_SERIES else ""
 
 
+def columns_remark(course: Profiles) -> str:
+    """For a heat map, whose columns are all as wide."""
+    gaps = [np.diff(course.points["time"].to_numpy()[part]) for part in course.series]
+    uneven = any(not np.allclose(own, own[:1], rtol=0.05) for own in gaps)
+    return " Each column is one time: the axis is not to scale." * uneven + series_remark(course)
+
+
 def share_an_axis(course: Profiles) -> bool:
     """Whether the series last about as long. Minutes of one would vanish beside days of another."""
     spans = [span for part in course.series if (span := np.ptp(course.points["time"].to_numpy()[part]))]
@@ -83,7 +96,7 @@ def panels(course: Profiles, layers: list[Spec], *, across: int = 1, height: int
     header = {"labelExpr": "split(datum.value, '\\n')", "titleOrient": "bottom"}
     return {
         "transform": [{"flatten": ["time", "value"]}],
-        "facet": category("panel", time_title(course.time_unit), sort={"field": "order", "op": "min"}, header=header),
+        "facet": category("panel", Clock(course.time_unit).title, sort={"field": "order", "op": "min"}, header=header),
         "spec": {"layer": layers, "height": height},
         "resolve": {"axis" if share_an_axis(course) else "scale": {"x": "independent"}},
         "usermeta": {"layout": "panels", "across": across},
@@ -94,7 +107,7 @@ def heat_map(course: Profiles, y_title: str, rows: int, *transforms: Spec) -> Sp
     """For `course_rows` of z-scores."""
     shown, step = course.series[:MOST_SERIES], max(10, min(22, 300 // rows))
     axis = {"labelAngle": 0, "labelOverlap": "greedy", "labelSeparation": 6, "format": ".2~f", "formatType": "number"}
-    time, several = time_title(course.time_unit), len(shown) > 1
+    time, several = Clock(course.time_unit).title, len(shown) > 1
     encoding = {
         "x": {"field": "time", "type": "ordinal", "title": None, "axis": axis},
         "y": category("label", y_title, axis={"ticks": False, "domain": False, "labelFontSize": min(11, step - 1)}),

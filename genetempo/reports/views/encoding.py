@@ -29,5 +29,6 @@ def category_colour(values: pl.Series, title: str | None) -> Spec:
     )
 
 
-def time_title(unit: str | None) -> str:
-    return f"Time ({unit})" if unit else "Time"
+def ramp(title: str | list[str], scale: Spec) -> Spec:
+    """For the field `color`. Left to itself, a legend rounds its ends: 0.67 to 4.33 would read as 1 to 4."""
+    return number("color", title, scale=scale, legend={"format": ",.3~r"})

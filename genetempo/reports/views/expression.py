@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, count
-from genetempo.core.kinds import Expression
+from genetempo.core.kinds import Expression, SampleSheet
 from genetempo.core.preparation.groups import series_column
 from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.preparation.sample_qc import sample_qc
@@ -15,6 +15,7 @@ from genetempo.reports.views import courses
 from genetempo.reports.views.charts import chart_blocks
 from genetempo.reports.views.encoding import BLUE, category_colour, number
 from genetempo.reports.views.gene_names import labels_of
+from genetempo.reports.views.times import clock_for
 
 _PROFILES, _HEAT_MAP_GENES = 8, 40
 _FEWEST_COMPARED_GENES, _MOST_COMPARED_SAMPLES, _MOST_COMPARED_VALUES = 20, 600, 4_000_000
@@ -22,6 +23,9 @@ _SCALES = {"counts": "counts", "linear": "linear values", "log": "log values", "
 
 
 def expression_view(expression: Expression, context: Context) -> View:
+    sheet = Listing("Samples", SampleSheet.of(expression).to_frame(), context.budget // 2)
+    clock = clock_for(times := expression.samples["time"], expression.time_unit)
+    expression = replace(expression, samples=expression.samples.with_columns(clock.shown(times)), time_unit=clock.unit)
     blocks: list[Block] = []
     if (logs := courses.on_log_scale(expression)) is not None:
         if (course := courses.mean_course(logs)) is not None and len(course.points) > 1:
@@ -32,7 +36,7 @@ def expression_view(expression: Expression, context: Context) -> View:
                 blocks.append(_profiles(course, logs.take_genes(rows[:_PROFILES]), expression))
             blocks.append(_heat_map(course))
         blocks += _sample_figures(logs, context)
-    return View(_finding(expression), [*blocks, Listing("Samples", expression.samples, context.budget // 2)])
+    return View(_finding(expression), [*blocks, sheet])
 
 
 def _finding(expression: Expression) -> str:
@@ -77,7 +81,7 @@ def _profiles(course: Profiles, logs: Expression, given: Expression) -> Figure:
 def _heat_map(course: Profiles) -> Figure:
     return Figure(
         f"Heat map of the {count(len(course.genes), 'most variable gene')}",
-        f"Means of replicates, standardised for each gene and ordered by their peak.{courses.series_remark(course)}",
+        f"Means of replicates, standardised for each gene and ordered by their peak.{courses.columns_remark(course)}",
         courses.heat_map(course, "Gene", len(course.genes)),
         courses.course_rows(courses.by_peak(courses.standardised(course))),
         courses.COURSE_TIPS,
@@ -92,6 +96,9 @@ def _sample_figures(logs: Expression, context: Context) -> list[Block]:
     if (step := -(-logs.values.size // _MOST_COMPARED_VALUES)) > 1:
         logs = logs.take_genes(np.arange(0, len(logs.genes), step))
     try:
-        return chart_blocks(sample_qc(logs, threads=1).samples, context.budget)
+        table = sample_qc(logs, threads=1).samples
     except InputError:  # too few samples, or all alike
         return []
+    remark = f" One gene in {step} was used." * (step > 1)
+    charts = [chart | {"caption": chart.get("caption", "") + remark} for chart in table.charts]
+    return chart_blocks(replace(table, charts=charts), context.budget)

@@ -21,8 +21,8 @@ def labels_of(ids: pl.Series, expressions: list[Expression]) -> pl.Series:
     return names.zip_with(names.is_not_null() & names.is_unique() & ~names.is_in(ids.implode()), ids)
 
 
-def with_names(rows: pl.DataFrame, column: str, expressions: list[Expression]) -> pl.DataFrame:
-    """With `gene_name` after the column of ids."""
-    if "gene_name" in rows.columns or (names := names_of(rows[column], expressions)) is None:
+def with_names(rows: pl.DataFrame, column: str, expressions: list[Expression], name: str = "gene_name") -> pl.DataFrame:
+    """With the names after the column of ids."""
+    if name in rows.columns or (names := names_of(rows[column], expressions)) is None:
         return rows
-    return rows.clone().insert_column(rows.get_column_index(column) + 1, names)
+    return rows.clone().insert_column(rows.get_column_index(column) + 1, names.alias(name))

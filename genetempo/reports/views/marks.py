@@ -13,10 +13,12 @@ from genetempo.reports.views.encoding import (
     category,
     category_colour,
     number,
+    ramp,
 )
 from genetempo.reports.wording import words
 
 _FEW_VALUES, _LABELLED, _SHAPES = 10, 10, 6
+_ROUNDED = {"format": ".4~r", "formatType": "number"}
 _MARKED = {"filter": {"field": "marked", "equal": True}}
 
 
@@ -26,10 +28,34 @@ def spec_for(chart: Chart, rows: pl.DataFrame) -> tuple[Spec, bool]:
     spec = draw(chart, rows)
     for axis in "xy":
         if (value := chart.get(f"{axis}_rule")) is not None:
-            mark = {"type": "rule", "color": INK, "strokeDash": [4, 3], "tooltip": None}
-            spec["layer"].append({"data": {"values": [{}]}, "mark": mark, "encoding": {axis: {"datum": value}}})
+            spec["layer"].append(_rule(**{axis: value}))
+    if chart.get("diagonal"):
+        low, high = _common_range(chart, rows)
+        spec["layer"].append(_rule(x=low, y=low, x2=high, y2=high))
+        spec["usermeta"] = {"widest": 330 if _colour(chart, rows).get("value") else 430}
     many_names = not rows["x"].dtype.is_numeric() and rows["x"].n_unique() > 2 * _FEW_VALUES
     return spec, chart["mark"] == "dots" or many_names
+
+
+def marks_remark(chart: Chart, rows: pl.DataFrame) -> str:
+    """What rings and dashed lines mean, for a chart that has no caption to say so."""
+    rules = [f"{title_of(chart, axis)} = {at:.3g}" for axis in "xy" if (at := chart.get(f"{axis}_rule")) is not None]
+    rules += ["equal values"] * chart.get("diagonal", False)
+    ringed = chart["mark"] in ("line", "point") and _few_marked(rows) and rows["marked"].any()
+    remarks = [f"Dashed: {'; '.join(rules)}."] * bool(rules)
+    return " ".join(remarks + [f"Ringed: {title_of(chart, 'marked').lower()}."] * ringed)
+
+
+def _rule(**ends: object) -> Spec:
+    mark = {"type": "rule", "color": INK, "strokeDash": [4, 3], "tooltip": None}
+    return {"data": {"values": [{}]}, "mark": mark, "encoding": {end: {"datum": at} for end, at in ends.items()}}
+
+
+def _common_range(chart: Chart, rows: pl.DataFrame) -> tuple[float, float]:
+    values = rows.select("x", "y").to_numpy()
+    low, high = float(0 if chart.get("origin") else values.min()), float(values.max())
+    margin = 0.08 * (high - low or 1)
+    return low if chart.get("origin") else low - margin, high + margin
 
 
 def title_of(chart: Chart, part: str) -> str:
@@ -45,7 +71,9 @@ def _axis(chart: Chart, rows: pl.DataFrame, axis: str) -> Spec:
         style["format"] = "~s"
     elif (rows[axis].abs() < 1e-3).all():
         style["format"] = "~e"
-    scale = {"scale": {"zero": True}} if chart.get("origin") and not log else {}
+    scale: Spec = {"scale": {"zero": True}} if chart.get("origin") and not log else {}
+    if chart.get("diagonal"):
+        scale = {"scale": {"domain": _common_range(chart, rows), "nice": False}}
     return number(axis, title_of(chart, axis), log=log, axis=style, **scale)
 
 
@@ -73,10 +101,10 @@ def _colour(chart: Chart, rows: pl.DataFrame) -> Spec:
         return _yes_or_no("color", title)
     if not values.dtype.is_numeric():
         return category_colour(values, title) | ({} if "color" in chart else {"sort": None})
-    ramp = {"scheme": {"name": "viridis", "extent": [0, 0.92]}}
+    scale = {"scheme": {"name": "viridis", "extent": [0, 0.92]}}
     if values.n_unique() <= _FEW_VALUES or chart["mark"] == "line":
-        return {"field": "color", "type": "ordinal", "title": title, "scale": ramp}
-    return number("color", title, scale=ramp)
+        return {"field": "color", "type": "ordinal", "title": title, "scale": scale, "legend": _ROUNDED}
+    return ramp(title or "", scale)
 
 
 def _yes_or_no(field: str, title: str | None) -> Spec:
@@ -84,9 +112,9 @@ def _yes_or_no(field: str, title: str | None) -> Spec:
     return category(field, title, scale=scale, legend={"labelExpr": "datum.value ? 'yes' : 'no'"})
 
 
-def _sizes(chart: Chart) -> Spec:
-    legend = {"symbolFillColor": GREY, "tickCount": 4}
-    return number("size", title_of(chart, "size"), scale={"range": [16, 240], "zero": False}, legend=legend)
+def _sizes(chart: Chart, rows: pl.DataFrame) -> Spec:
+    legend = {"symbolFillColor": GREY, "tickCount": 4, "tickMinStep": int(rows["size"].dtype.is_integer())}
+    return number("size", title_of(chart, "size"), scale={"range": [24, 240], "zero": False}, legend=legend)
 
 
 def _error_bars(rows: pl.DataFrame, encoding: Spec) -> list[Spec]:
@@ -123,7 +151,7 @@ def _line(chart: Chart, rows: pl.DataFrame) -> Spec:
 def _points(chart: Chart, rows: pl.DataFrame) -> Spec:
     place = {axis: _axis(chart, rows, axis) for axis in "xy"}
     for axis in place.values():
-        if "scale" in axis and not chart.get("origin"):
+        if "scale" in axis and not chart.get("origin") and not chart.get("diagonal"):
             axis["scale"] |= {"padding": 10, "nice": False}
     encoding = place | {"color": _colour(chart, rows)}
     if "marked" in rows.columns and "color" not in rows.columns and not _few_marked(rows):
@@ -132,7 +160,7 @@ def _points(chart: Chart, rows: pl.DataFrame) -> Spec:
     if "shape" in rows.columns and 1 < rows["shape"].n_unique() <= _SHAPES:
         looks["shape"] = category("shape", title_of(chart, "shape"))
     if "size" in rows.columns:
-        looks["size"] = _sizes(chart)
+        looks["size"] = _sizes(chart, rows)
     crowded = len(rows) > 300
     mark = {"type": "point", "filled": True, "size": 12 if crowded else 60, "opacity": 0.6 if crowded else 0.85}
     mark["invalid"] = "show"  # a point with no value for its colour is grey, not lost
@@ -170,7 +198,7 @@ def _cells(chart: Chart, rows: pl.DataFrame) -> Spec:
     colour = _colour(chart, rows)
     if values.dtype.is_numeric():
         signed = (values < 0).any() and (values > 0).any()
-        colour = number("color", title_of(chart, "color"), scale=DIVERGING if signed else {"scheme": "viridis"})
+        colour = ramp(title_of(chart, "color"), DIVERGING if signed else {"scheme": "viridis"})
     layers = [{"mark": {"type": "rect", "stroke": "white", "strokeWidth": 0.5}, "encoding": place | {"color": colour}}]
     if "marked" in rows.columns:
         outline = {"type": "rect", "filled": False, "stroke": VERMILION, "strokeWidth": 3}
@@ -185,10 +213,9 @@ def _dots(chart: Chart, rows: pl.DataFrame) -> Spec:
     for axis in encoding.values():
         axis["axis"] |= {"grid": True, "labelOverlap": False}
     encoding["y"]["title"] = None
-    ramp = {"scheme": {"name": "viridis", "extent": [0.9, 0]}}
-    encoding["color"] = number("color", title_of(chart, "color"), scale=ramp)
+    encoding["color"] = ramp(title_of(chart, "color"), {"scheme": {"name": "viridis", "extent": [0.9, 0]}})
     if "size" in rows.columns:
-        encoding["size"] = _sizes(chart)
+        encoding["size"] = _sizes(chart, rows)
     layer = {"mark": {"type": "circle", "opacity": 1}, "encoding": encoding}
     return {
         "layer": [layer],

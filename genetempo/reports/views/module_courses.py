@@ -54,7 +54,8 @@ def course_blocks(modules: Modules, ranked: pl.DataFrame, context: Context) -> l
     figures = [Figure("Profile", caption, profile, rows, courses.COURSE_TIPS, wide=True)]
     if len(drawn.owners):
         spec = courses.heat_map(drawn.centres, "Gene", int(np.bincount(drawn.owners).max()), _only("member"))
-        figures.append(Figure("Members", "The same members, best first.", spec, rows, courses.COURSE_TIPS, wide=True))
+        about = f"The same members, best first.{_sign_remark(modules)}{courses.columns_remark(drawn.centres)}"
+        figures.append(Figure("Members", about, spec, rows, courses.COURSE_TIPS, wide=True))
     choices = shown.select(pl.concat_str("heading", pl.col("remark").replace("", None), **_DOTTED)).to_series()
     title = "Module" if len(shown) == len(modules) else f"Module (the leading {len(shown):,} of {len(modules):,})"
     return [*blocks, Menu(title, choices.to_list(), figures)]
@@ -74,12 +75,16 @@ def _gene_course(modules: Modules, expressions: list[Expression]) -> Profiles | 
         if columns.min() >= 0:
             values = course.values[np.ix_(rows, columns)]
             values[rows < 0] = np.nan
-            return Profiles(labels_of(modules.genes, expressions), values, points, course.time_unit)
+            return courses.on_the_clock(
+                Profiles(labels_of(modules.genes, expressions), values, points, course.time_unit)
+            )
     return None
 
 
 def _standardise(modules: Modules, chosen: np.ndarray, genes: Profiles | None, each: int) -> _Drawn:
-    own = Profiles(modules.ids[chosen], modules.profiles[chosen], modules.points, modules.time_unit)
+    own = courses.on_the_clock(
+        Profiles(modules.ids[chosen], modules.profiles[chosen], modules.points, modules.time_unit)
+    )
     if genes is None:
         nobody = np.empty(0, int)
         return _Drawn(courses.standardised(own), modules.active[chosen], own.take_genes(nobody), nobody)
@@ -147,9 +152,13 @@ def _caption(drawn: _Drawn, modules: Modules, each: int) -> str:
     text = "The black line is the module's mean profile, standardised."
     if len(drawn.owners):
         text = f"Blue lines are up to {each} members, from the best to the worst. The black line is the mean of all."
-        text += " Members with a negative score are drawn upside down." if (modules.scores < 0).any() else ""
+        text += _sign_remark(modules)
     text += "" if drawn.active.all() else " Shading marks the times when the module is active."
     return text + courses.series_remark(drawn.centres)
+
+
+def _sign_remark(modules: Modules) -> str:
+    return " Members with a negative score are drawn upside down." if (modules.scores < 0).any() else ""
 
 
 def _centres(centres: Profiles, total: int) -> Figure:
@@ -157,7 +166,7 @@ def _centres(centres: Profiles, total: int) -> Figure:
     which = "each module" if len(first.genes) == total else f"each of the {len(first.genes)} leading modules"
     return Figure(
         "Heat map of modules",
-        f"The mean profile of {which}, ordered by its peak.{courses.series_remark(first)}",
+        f"The mean profile of {which}, ordered by its peak.{courses.columns_remark(first)}",
         courses.heat_map(first, "Module", len(first.genes)),
         courses.course_rows(courses.by_peak(first)),
         courses.COURSE_TIPS,

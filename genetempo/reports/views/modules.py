@@ -12,6 +12,7 @@ from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.gene_names import with_names
 from genetempo.reports.views.module_courses import course_blocks
 from genetempo.reports.views.sizes import module_sizes, size_figures
+from genetempo.reports.views.times import Clock, clock_for
 from genetempo.reports.wording import how_many_significant
 
 _LEADERS = 5
@@ -65,21 +66,29 @@ def _finding(modules: Modules, significant: pl.Series) -> str:
     return text
 
 
-def _short(windows: pl.Series) -> pl.Series:
-    """Minutes in hours have endless decimals."""
-    texts = [re.sub(r"\d+\.\d{4,}", lambda time: f"{float(time[0]):.3g}", text or "") for text in windows]
+def _on_the_clock(windows: pl.Series, clock: Clock) -> pl.Series:
+    """Windows such as `wt: 0.666667 to 2; ko: 1`, in the figures' unit. A series' name may hold numbers too."""
+
+    def converted(time: re.Match[str]) -> str:
+        return f"{float(f'{float(time[0]) * clock.factor:.4g}'):g}"
+
+    def series(text: str) -> str:
+        name, colon, runs = text.rpartition(": ")
+        return name + colon + re.sub(r"\d+(\.\d+)?(e[+-]\d+)?", converted, runs)
+
+    texts = ["; ".join(map(series, (text or "").split("; "))) for text in windows]
     return pl.Series(texts, dtype=pl.String).replace("", None)
 
 
 def _leaders(ranked: pl.DataFrame, modules: Modules) -> pl.DataFrame:
     first = ranked.filter(pl.col("significant").fill_null(True)).head(_LEADERS)
     p = [None if term is None else f"{p:.2g}" for term, p in first.select("term", "p_adj").rows()]
+    clock = clock_for(modules.points["time"], modules.time_unit)
+    windows = first["windows"].clear() if modules.active.all() else _on_the_clock(first["windows"], clock)
     columns = {
         "Module": first["module"],
         "Genes": pl.Series([f"{size:,}" for size in first["size"]], dtype=pl.String),
-        f"Active ({modules.time_unit or 'time'})": first["windows"].clear()
-        if modules.active.all()
-        else _short(first["windows"]),
+        f"Active ({clock.unit or 'time'})": windows,
         "Shape": first["shape"],
         "Best term": first["term"],
         "Its adjusted p": pl.Series(p, dtype=pl.String),

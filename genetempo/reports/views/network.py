@@ -32,14 +32,23 @@ def network_view(network: Network, context: Context) -> View:
     labels = labels_of(nodes["node"], context.others(Expression))
     blocks: list[Block] = [_graph(network, labels, order, passes, context.budget)]
     if passes.any():
-        targets, sources = (np.bincount(end[passes], minlength=len(nodes)) for end in network.ends)
+        ends = network.ends[:, passes]
+        if _parts(network):  # which may share an edge
+            ends = pl.DataFrame(ends, orient="col").unique().to_numpy().T
+        targets, sources = (np.bincount(end, minlength=len(nodes)) for end in ends)
         noun, directed = "edges" if passes.all() else "significant edges", edges["directed"].all()
         blocks += _hubs(labels, targets if directed else targets + sources, noun + " out" * directed, context)
         blocks += size_figures(targets + sources, "Degrees", f"A node's {noun}", "nodes")
         if (column := noun.replace(" ", "_")) not in nodes.columns:
             nodes = nodes.with_columns(pl.Series(column, targets + sources))
         nodes = nodes[np.argsort(-(targets + sources), kind="stable")]
+    else:
+        weights = np.abs(edges["weight"].to_numpy())
+        strength = sum(np.bincount(end, weights, len(nodes)) for end in network.ends)
+        nodes = nodes[np.argsort(np.negative(strength), kind="stable")]
     listed = edges.drop(_ABOUT_THE_WHOLE, strict=False)[order]
+    for end in ("source", "target"):
+        listed = with_names(listed, end, context.others(Expression), f"{end}_name")
     blocks.append(Listing("Edges, strongest first", listed, context.budget * 2 // 3, len(edges)))
     return View(finding, [*blocks, Listing("Nodes", nodes, context.budget // 4)])
 
@@ -57,8 +66,12 @@ def _hubs(nodes: pl.Series, counts: np.ndarray, noun: str, context: Context) -> 
     return chart_blocks(Table(hubs.head(_HUBS).filter(pl.col("count") > 0), [bars]), context.budget)
 
 
+def _parts(network: Network) -> str | None:
+    return next((name for name in ("module", "cluster") if name in network.edges.columns), None)
+
+
 def _graph(network: Network, labels: pl.Series, order: np.ndarray, passes: np.ndarray, budget: int) -> Graph:
-    parts = next((name for name in ("module", "cluster") if name in network.edges.columns), None)
+    parts = _parts(network)
     rows = order[: max(_GRAPH_EDGES, budget // _BYTES_PER_EDGE if parts else 0)]
     sign: pl.Expr = pl.when((pl.col("weight") < 0).any()).then(pl.col("weight"))
     if network.edges.schema.get("sign", pl.Null()).is_numeric():
@@ -74,6 +87,8 @@ def _graph(network: Network, labels: pl.Series, order: np.ndarray, passes: np.nd
     nodes = network.nodes.select(node=labels, group=group)[np.unique(network.ends[:, rows])]
     commonest = nodes.drop_nulls("group").group_by("group").len().sort("len", "group", descending=[True, False])
     caption = "Larger nodes have more of the edges drawn. Wider lines are stronger. Click a node for its neighbours."
+    if len(rows) < len(network.edges):
+        caption += f" The picture chooses from the leading {len(rows):,} of {len(network.edges):,} edges."
     title = "The network" if len(network.edges) <= _ALWAYS_WHOLE else "The strongest part of the network"
     return Graph(title, caption, nodes, edges, sorted(commonest["group"].head(_GROUPS)), parts)
 

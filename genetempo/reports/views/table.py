@@ -4,9 +4,10 @@ import polars as pl
 
 from genetempo.core.enrichment.calibration import ALPHA
 from genetempo.core.errors import count
-from genetempo.core.kinds import Table
+from genetempo.core.kinds import Expression, Table
 from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.charts import chart_blocks
+from genetempo.reports.views.gene_names import with_names
 from genetempo.reports.wording import how_many_significant
 
 _LEADERS, _SHORT, _LONGEST_LEADER = 5, 10, 80
@@ -16,6 +17,9 @@ def table_view(table: Table, context: Context) -> View:
     frame, total = table.frame, len(table.frame)
     if 4 * frame.estimated_size() > context.budget and frame.schema.get("p") == pl.Float64:
         frame = frame.sort("p", nulls_last=True, maintain_order=True)  # if rows are cut, the weakest go
+    for column in ("gene", "regulator"):
+        if frame.schema.get(column) == pl.String:
+            frame = with_names(frame, column, context.others(Expression), f"{column}_name")
     blocks = [*chart_blocks(table, context.budget), Listing(count(total, "row"), frame, context.budget * 3 // 4)]
     return View(_finding(table.frame, context), blocks, _leaders(table, context))
 

@@ -51,7 +51,7 @@ def main(folder):
                 seconds = [seconds_to_cancel(stack, Signals(own), count) for count in range(1, 11)]
             print(f"cancel, {mode}: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s", flush=True)
             if postgres:
-                speed_up(own, postgres)
+                speed_up(folder, postgres)
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ class Faults:
     """Each lasts a while and is then undone. Faults of different parts overlap."""
 
     def __init__(self, stack):
-        self._stack = stack
+        self._stack, self.exits = stack, []
         self.kinds = {
             ("api", "killed"): partial(self._restart, stack.api.kill, stack.api.start),
             ("api", "frozen"): partial(self._freeze, stack.api.family),
@@ -125,7 +125,8 @@ class Faults:
         while not over.wait(0.2):
             for part, process in parts.items():
                 if busy[part].acquire(blocking=False):
-                    if process.popen.poll() == 2:
+                    if (status := process.popen.poll()) is not None:
+                        self.exits.append((part, status))
                         process.start()
                     busy[part].release()
 
@@ -211,6 +212,7 @@ def run(folder, postgres, *, count, rounds, seed):
         for done in strikes:
             done.result()
         seconds = time.monotonic() - started
+        assert all(postgres and status == 2 for _, status in faults.exits), faults.exits
 
         assert {address: client.result(address)[0] for address in kept} == kept
         until(lambda: attempts.keys() <= _events(lims).keys())

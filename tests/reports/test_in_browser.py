@@ -50,14 +50,14 @@ def svg_texts(content):
 
 def every_mark(names):
     rows = np.arange(len(names)) + 1
-    frame = pl.DataFrame({names[0]: names, "n": rows, "p": 0.01 / rows, "best": rows == 1})
+    frame = pl.DataFrame({names[0]: names, "n": rows, "p": 0.01 / rows, "z": rows - 2, "best": rows == 1})
     text, titles = names[0], {"x_title": names[1], "y_title": names[2], "color_title": names[3]}
     charts = [
         {"mark": "line", "x": "n", "y": ["p", "n"], "y_error": "p", "marked": "best", "x_rule": 2, "y_log": True},
         {"mark": "point", "x": "n", "y": "p", "color": text, "shape": text, "size": "n", "label": text, "y_rule": 0},
         {"mark": "point", "x": "n", "y": "p", "color": "n", "origin": True, "diagonal": True},
         {"mark": "bar", "x": "n", "y": text, "color": "best"},
-        {"mark": "heatmap", "x": text, "y": text, "color": "p", "marked": "best"},
+        {"mark": "heatmap", "x": text, "y": text, "color": "z", "marked": "best"},
         {"mark": "dots", "x": text, "y": text, "color": "p", "size": "n", "p_adj": "p"},
         {"mark": "bar", "x": "n", "y": text, "per": text},
     ]

@@ -191,6 +191,16 @@ def test_rings_and_rules_are_explained_and_a_diagonal_has_equal_axes():
     ] * 2
 
 
+def test_a_chart_says_when_no_point_is_marked():
+    frame = pl.DataFrame({"x": [1, 2], "y": [1, 2], "significant": False})
+    assert scatter(frame, marked="significant")["T"]["caption"] == "No point is significant."
+
+
+def test_signed_cells_have_one_scale_both_ways():
+    figure = scatter(pl.DataFrame({"x": ["a", "b"], "y": "c", "z": [-0.1, 2]}), mark="heatmap", color="z")["T"]
+    assert figure["spec"]["layer"][0]["encoding"]["color"]["scale"]["domain"] == [-2, 2]
+
+
 def test_terms_that_fail_are_not_called_enriched():
     frame = pl.DataFrame({"x": ["M1"], "y": ["term"], "p": [0.01], "p_adj": [0.9]})
     assert "Best terms, none of them significant" in scatter(frame, mark="dots", color="p", p_adj="p_adj")

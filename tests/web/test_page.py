@@ -208,6 +208,9 @@ def test_the_example_runs(visit):
     page, _ = visit
     button(page, "Run the example").click()
     expect(page.frame_locator("iframe").locator("#findings")).to_contain_text("of the 4,381 genes")
+    page.get_by_label("Send modules on").click()
+    page.get_by_role("link", name=re.compile("^compare_modules")).click()
+    expect(page.get_by_label("Gene sets (optional)")).not_to_have_value("")
 
 
 def test_the_api_viewer_needs_no_other_site(visit, stack):

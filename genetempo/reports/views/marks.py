@@ -41,9 +41,11 @@ def marks_remark(chart: Chart, rows: pl.DataFrame) -> str:
     """What rings and dashed lines mean, for a chart that has no caption to say so."""
     rules = [f"{title_of(chart, axis)} = {at:.3g}" for axis in "xy" if (at := chart.get(f"{axis}_rule")) is not None]
     rules += ["equal values"] * chart.get("diagonal", False)
-    ringed = chart["mark"] in ("line", "point") and _few_marked(rows) and rows["marked"].any()
     remarks = [f"Dashed: {'; '.join(rules)}."] * bool(rules)
-    return " ".join(remarks + [f"Ringed: {title_of(chart, 'marked').lower()}."] * ringed)
+    if chart["mark"] in ("line", "point") and _few_marked(rows):
+        quality = title_of(chart, "marked").lower()
+        remarks.append(f"Ringed: {quality}." if rows["marked"].any() else f"No point is {quality}.")
+    return " ".join(remarks)
 
 
 def _rule(**ends: object) -> Spec:
@@ -71,6 +73,8 @@ def _axis(chart: Chart, rows: pl.DataFrame, axis: str) -> Spec:
         style["format"] = "~s"
     elif (rows[axis].abs() < 1e-3).all():
         style["format"] = "~e"
+    elif rows[axis].n_unique() == 1:
+        style["format"] = ".4~r"
     scale: Spec = {"scale": {"zero": True}} if chart.get("origin") and not log else {}
     if chart.get("diagonal"):
         scale = {"scale": {"domain": _common_range(chart, rows), "nice": False}}
@@ -198,7 +202,9 @@ def _cells(chart: Chart, rows: pl.DataFrame) -> Spec:
     colour = _colour(chart, rows)
     if values.dtype.is_numeric():
         signed = (values < 0).any() and (values > 0).any()
-        colour = ramp(title_of(chart, "color"), DIVERGING if signed else {"scheme": "viridis"})
+        reach = float(values.abs().to_numpy().max())  # so that a small fall is not as dark as a large rise
+        scale = DIVERGING | {"domain": [-reach, reach]} if signed else {"scheme": "viridis"}
+        colour = ramp(title_of(chart, "color"), scale)
     layers = [{"mark": {"type": "rect", "stroke": "white", "strokeWidth": 0.5}, "encoding": place | {"color": colour}}]
     if "marked" in rows.columns:
         outline = {"type": "rect", "filled": False, "stroke": VERMILION, "strokeWidth": 3}

@@ -10,9 +10,9 @@ _HEAD = """# Reference
 
 <!-- Written by reference.py. Change the declarations, then run it. -->
 
-Every algorithm's inputs, parameters and outputs. The names are the same over HTTP and in the library; on the command line
-`n_genes` is `--n-genes`. Inputs in brackets are optional, and so are outputs, which then depend on an input or on what is
-found. An empty default is chosen from the data, or means none.
+Every algorithm's inputs, parameters and outputs. The names are the same over HTTP and in the library; on the command
+line `n_genes` is `--n-genes`. Inputs in brackets are optional, and so are outputs, which then depend on an input
+or on what is found. An empty default is chosen from the data, or means none.
 """
 
 

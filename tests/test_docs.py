@@ -35,7 +35,8 @@ def test_the_tutorials_commands_run(tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
     for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())):
-        assert (path := page.parent / target if target else page).exists(), target
+        path = page.parent / target if target else page
+        assert path.exists(), target
         headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
     assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()

@@ -25,7 +25,7 @@ def run_demo(out: Path) -> None:
     console = Console(markup=False, highlight=False)
     with _own_service() as url, Client(url, use_proxy=False) as client:
         console.print(f"Started the service on {url}")
-        course = client.upload(FileInput([YEAST_COURSE], ["expression"]))
+        course = client.upload(FileInput([YEAST_COURSE], ["expression"], options={"time_unit": "min"}))
         console.print(
             "Uploaded the yeast cell cycle (Spellman et al. 1998): {:,} genes at {} times".format(*course["shape"])
         )
@@ -71,6 +71,11 @@ def _table(summary: pl.DataFrame, width: int) -> Table:
     )
     for row in summary.filter("significant").iter_rows(named=True):
         table.add_row(
-            row["module"], str(row["size"]), row["windows"], row["best_name"], f"{row['p']:.0e}", f"{row['p_adj']:.3f}"
+            row["module"],
+            str(row["size"]),
+            f"{60 * row['start']:.0f} to {60 * row['end']:.0f}",
+            row["best_name"],
+            f"{row['p']:.0e}",
+            f"{row['p_adj']:.3f}",
         )
     return table

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+ALPHA = 0.05
+"""An adjusted p up to this is significant."""
+
 
 def benjamini_hochberg(p: np.ndarray, tests: int | None = None, repeats: np.ndarray | None = None) -> np.ndarray:
     """Adjust p-values. If they are only the smallest of more `tests`, values under the cut-off used are exact.

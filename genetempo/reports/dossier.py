@@ -1,11 +1,12 @@
 """Finished work, by the digests of its data: what a report or a crate is made from."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import IO, Any
 
 from pydantic import BaseModel
 
-from genetempo.core.kinds import Expression, Kind, SampleSheet, each_input, items_of
+from genetempo.core.kinds import Expression, Kind, Reading, SampleSheet, each_input, items_of
 from genetempo.core.kinds.archive import pack, scratch_file, unpack
 from genetempo.core.result import Provenance, Result
 from genetempo.reports.report import report_html
@@ -33,20 +34,26 @@ class Dossier(BaseModel):
     """By digest, the kind of each data set that is still there."""
     originals: dict[str, dict[str, str]] = {}
     """By an upload's digest, the name of each file that it was read from, by the file's digest."""
+    readings: dict[str, Reading] = {}
+    """By an upload's digest, how it was read. Its stored form leaves that out."""
 
     def report(self, open_file: Opener) -> str:
-        return report_html(self._sections(open_file), title=self.title, problems=self.problems)
+        return report_html(
+            self._sections(open_file), title=self.title, problems=self.problems, n_sections=len(self.entries)
+        )
 
     def _sections(self, open_file: Opener) -> Iterator[Section]:
         def load(digest: str) -> Kind:
             with open_file(digest) as file:
-                return unpack(file)
+                return replace(unpack(file), reading=self.readings.get(digest))
 
         for entry in self.entries:
             drawn = {
                 name: given
                 for name, given in entry.provenance.inputs.items()
-                if all(self.kinds.get(digest) == Expression.kind for digest in items_of(given))
+                if all(
+                    self.kinds.get(digest) == Expression.kind or digest in self.readings for digest in items_of(given)
+                )
             }
             yield Section(
                 entry.provenance, each_input(drawn, load), each_input(entry.provenance.outputs, load), entry.name
@@ -59,7 +66,7 @@ def dossier_of(results: Mapping[str, tuple[Result, Mapping[str, Any]]], **facts:
     for result, _ in results.values():
         for digests, data in ((result.provenance.inputs, result.inputs), (result.provenance.outputs, result.outputs)):
             for name, given in digests.items():
-                held.update(zip(items_of(given), items_of(data[name]), strict=True))
+                held = dict(zip(items_of(given), items_of(data[name]), strict=True)) | held
 
     def open_file(digest: str) -> IO[bytes]:
         pack(held[digest], file := scratch_file())
@@ -70,7 +77,9 @@ def dossier_of(results: Mapping[str, tuple[Result, Mapping[str, Any]]], **facts:
         Entry(name=name, requested=result.algorithm.parse(asked).model_dump(mode="json"), provenance=result.provenance)
         for name, (result, asked) in results.items()
     ]
-    return Dossier(entries=entries, kinds={digest: data.kind for digest, data in held.items()}, **facts), open_file
+    readings = {digest: data.reading for digest, data in held.items() if data.reading}
+    kinds = {digest: data.kind for digest, data in held.items()}
+    return Dossier(entries=entries, kinds=kinds, readings=readings, **facts), open_file
 
 
 def readable_files(name: str, data: Kind) -> dict[str, Kind]:

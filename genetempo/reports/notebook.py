@@ -14,7 +14,7 @@ def notebook_html(shown: Kind | Result | Study) -> str:
         page = kind_html(shown)
     elif isinstance(shown, Study):
         steps = [Section(step.provenance, step.inputs, step.outputs, name) for name, step in shown.results.items()]
-        page = report_html(steps, title=shown.title, problems=shown.problems)
+        page = report_html(steps, title=shown.title, problems=shown.problems, n_sections=len(shown.results))
     else:
         page = report_html([Section(shown.provenance, shown.inputs, shown.outputs)])
     return (

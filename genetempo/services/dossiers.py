@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
-from genetempo.core.kinds import items_of
+from genetempo.core.kinds import Reading, items_of
 from genetempo.core.pipelines.study import problem
 from genetempo.core.result import Provenance
 from genetempo.reports.dossier import Dossier, Entry
@@ -49,4 +49,6 @@ def _dossier(session: Session, project: str, done: Mapping[str, Job], **facts: A
     originals = {
         row.digest: {file["digest"]: file["name"] for file in row.upload["files"]} for row in rows if row.upload
     }
-    return Dossier(entries=entries, kinds={row.digest: row.kind for row in rows}, originals=originals, **facts)
+    readings = {row.digest: Reading(**row.upload) for row in rows if row.upload}
+    kinds = {row.digest: row.kind for row in rows}
+    return Dossier(entries=entries, kinds=kinds, originals=originals, readings=readings, **facts)

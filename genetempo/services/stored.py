@@ -5,11 +5,11 @@ from typing import Any
 import polars as pl
 from pydantic import BaseModel
 
+from genetempo.core.fdr import ALPHA
 from genetempo.core.kinds import Kind, Modules, Table
 from genetempo.core.kinds.archive import pack, unpack
 from genetempo.services.blobs import BlobStore
 
-HIT_P_ADJ = 0.05
 _LONGEST_INDEXED = 255
 
 
@@ -41,7 +41,7 @@ def _findings(data: Kind) -> dict[str, pl.DataFrame]:
     frame = data.frame.drop_nulls("module")
     if "term" in schema and schema.get("p") == schema.get("p_adj") == pl.Float64:
         name = _indexable("name") if "name" in schema else pl.lit(None).alias("name")
-        hits = frame.drop_nulls("term").filter(pl.col("p_adj").is_between(0, HIT_P_ADJ), pl.col("p").is_finite())
+        hits = frame.drop_nulls("term").filter(pl.col("p_adj").is_between(0, ALPHA), pl.col("p").is_finite())
         return {"hits": hits.select(_indexable("module", "term"), name, "p", "p_adj")}
     if "size" in schema and "shape" in schema:
         return {"summaries": frame.select(_indexable("module"), row=pl.struct(pl.all()).struct.json_encode())}

@@ -95,6 +95,12 @@ def test_a_rerun_notices_another_result_a_changed_file_and_a_deleted_input(stack
     assert stack.http.get(f"/v1/jobs/{job['id']}/report").text.startswith("<!")
 
 
+def test_a_report_says_how_its_upload_was_read(stack):
+    dataset = stack.upload("expression", (COURSE[0], b"An experiment\n\n" + COURSE[1]))
+    job = stack.run("prepare", {"expression": dataset["id"]})
+    assert "Rows above the data" in stack.http.get(f"/v1/jobs/{job['id']}/report").text
+
+
 def test_a_job_without_a_result_has_neither_crate_nor_report(stack, signals):
     job_id = stack.job(stack.submit("misbehave", how="refuse", folder=signals.folder), wait=60)["id"]
     for part in ("crate", "report"):

@@ -13,11 +13,11 @@ import polars as pl
 
 from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.scan import BLOCK, evidence_ladders, index_type, pad_sets, scan, transpose_block
+from genetempo.core.fdr import ALPHA
 from genetempo.core.ids import match_ids
 from genetempo.core.kinds import Expression
 from genetempo.core.sharded import Arrays, blocks, concatenate
 
-ALPHA = 0.05
 _ROUNDING = 1e-9
 _LEVEL_STRATA, _SMALLEST_STRATUM = 10, 200
 

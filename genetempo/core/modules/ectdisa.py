@@ -10,8 +10,9 @@ from pydantic import BeforeValidator, Field
 
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
 from genetempo.core.enrichment.annotation import MAX_LISTED_P, MIN_SET_SIZE, Annotation, MinSetSize, with_p_adj
-from genetempo.core.enrichment.calibration import ALPHA, Calibration, Null, expression_levels
+from genetempo.core.enrichment.calibration import Calibration, Null, expression_levels
 from genetempo.core.errors import bad_parameter, count
+from genetempo.core.fdr import ALPHA
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Chart, Expression, GeneSets, Modules, Table
 from genetempo.core.modules import parameters as p

@@ -62,7 +62,11 @@ class Schedule:
     """`runs` lists all that is known to be needed, each after those that feed it."""
 
     def __init__(self, graph: Graph, inputs: Mapping[str, Any], started: Mapping[str, Started]) -> None:
-        self._graph, self._inputs, self._started = graph, inputs, started
+        self._graph, self._started = graph, started
+        # A list of one matrix is that matrix, to be divided by its sample sheet.
+        self._inputs = {
+            name: items[0] if len(items := items_of(given)) == 1 else items for name, given in inputs.items()
+        }
         self._runs: dict[str, Run] = {}
         self._repeats: dict[str, list[Repeat]] = {}
         for name in graph.order:

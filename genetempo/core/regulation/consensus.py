@@ -13,6 +13,11 @@ from genetempo.core.sharded import Arrays
 
 _MODULE_FDR = 0.05
 
+_BY_CONFIDENCE = (
+    "By confidence alone. Edges of equal confidence are also ranked by the variance that they explain, so the best of "
+    "them can have a lower rate."
+)
+
 
 def rated_edges(real: list[Arrays], null: list[Arrays], confidence: float) -> tuple[pl.DataFrame, Table]:
     """The edges that reach `confidence`, the surest first, and the FDR curve. From each run's edges.
@@ -32,7 +37,7 @@ def rated_edges(real: list[Arrays], null: list[Arrays], confidence: float) -> tu
     counts = reaching(ranks, levels), reaching(chance, levels)
     return (
         edges.filter(pl.col("weight") >= confidence - 1e-9).drop("rank").reverse(),
-        fdr_curve("confidence", "Edge confidence (share of runs)", levels / runs, *counts, curve),
+        fdr_curve("confidence", "Edge confidence (share of runs)", levels / runs, *counts, curve, _BY_CONFIDENCE),
     )
 
 

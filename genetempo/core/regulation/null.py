@@ -98,14 +98,20 @@ def count_ratio(real: np.ndarray, null: np.ndarray, draws: int) -> np.ndarray:
 
 
 def fdr_curve(
-    name: str, title: str, levels: np.ndarray, edges: np.ndarray, null_edges: np.ndarray, rates: np.ndarray
+    name: str,
+    title: str,
+    levels: np.ndarray,
+    edges: np.ndarray,
+    null_edges: np.ndarray,
+    rates: np.ndarray,
+    caption: str = "",
 ) -> Table:
     """The `fdr` output: a row for each of the `levels` of an edge's weight. Rates of NaN say that there was no null."""
     frame = pl.DataFrame({name: levels, "edges": edges, "null_edges": null_edges, "fdr": rates}).fill_nan(None)
     frame = frame.with_columns(pl.when(pl.col("fdr").is_not_null()).then("null_edges"))
     counts, rate = ["edges", "null_edges"], "False discovery rate"
     charts = [
-        Chart(mark="line", title=rate, x=name, y="fdr", x_title=title, y_title=rate),
+        Chart(mark="line", title=rate, caption=caption, x=name, y="fdr", x_title=title, y_title=rate),
         Chart(
             mark="line", title="Edges in data and null", x=name, y=counts, x_title=title, y_title="Edges", y_log=True
         ),

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from genetempo.core.enrichment.calibration import ALPHA
+from genetempo.core.fdr import ALPHA
 from genetempo.core.kinds import Chart, Table
 from genetempo.core.kinds.table import CHART_COLUMNS
 from genetempo.reports.blocks import Block, Figure, Menu, Spec

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
-from genetempo.core.enrichment.calibration import ALPHA
 from genetempo.core.errors import count
+from genetempo.core.fdr import ALPHA
 from genetempo.core.kinds import Expression, GeneSets, Modules, Table
 from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.gene_names import with_names

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from genetempo.core.enrichment.calibration import ALPHA
 from genetempo.core.errors import count
+from genetempo.core.fdr import ALPHA
 from genetempo.core.kinds import Expression, Table
 from genetempo.reports.blocks import Context, Listing, View
 from genetempo.reports.views.charts import chart_blocks

@@ -62,6 +62,7 @@ def test_a_step_is_repeated_for_the_columns_that_vary_and_gathered_under_their_v
 def test_a_list_of_matrices_gives_a_repeat_for_each():
     halves = [COURSE.take_samples(np.arange(first, first + 2)) for first in (0, 4)]
     assert gathered(genetempo.pipeline(means(), {"course": halves})) == {"1": 2, "2": 200}
+    assert gathered(genetempo.pipeline(means(), {"course": [COURSE]})) == {"a,b": 2, "c": 110}
 
 
 def test_repeats_are_found_in_an_earlier_steps_output_and_follow_through():
@@ -82,7 +83,10 @@ def test_repeats_are_found_in_an_earlier_steps_output_and_follow_through():
 def test_an_output_that_was_not_made_is_left_out_and_is_no_failure():
     assert gathered(genetempo.pipeline(means(omit_over=50), {"course": COURSE})) == {"a,b": 2}
     study = genetempo.pipeline(means(omit_over=0), {"course": COURSE})
-    assert (study.succeeded, study.problems) == (True, ["all was skipped. It has nothing to work on without means.mean."])
+    assert (study.succeeded, study.problems) == (
+        True,
+        ["all was skipped. It has nothing to work on without means.mean."],
+    )
 
 
 def test_an_optional_step_is_skipped_without_its_input():

@@ -42,7 +42,7 @@ def _outcome(build, genes, points, measure, seed):
 
 
 def power():
-    for rho, noise in ((0.5, 0.2), (0.7, 0.2), (0.7, 0.3), (0.8, 0.2), (0.9, 0.1), (0.9, 0.2)):
+    for rho, noise in ((0.5, 0.3), (0.7, 0.3), (0.8, 0.2), (0.9, 0.2)):
         courses = (planted_pairs(np.random.default_rng(seed), rho=rho, noise=noise) for seed in range(10, 15))
         lagged, curved, false = np.sum([found_pairs(genetempo.coexpression(one).network) for one in courses], axis=0)
         print(

@@ -29,7 +29,7 @@ def test_a_sharded_network_and_its_modules_are_the_librarys(stack, tmp_path):
 
 
 def test_the_papers_table_2(stack):
-    expected = pl.read_csv(shared("reference/networks/tcell_table2.tsv"), separator="\t")
+    table_2 = pl.read_csv(shared("reference/networks/tcell_table2.tsv"), separator="\t")
     true = pl.read_csv(shared("data/tcell/proxy_network.tsv"), separator="\t").drop("partial_correlation")
     networks = {"TN": stack.upload("network", ("true.csv", true.write_csv()))["id"]}
     for replicates in (10, 34):
@@ -45,7 +45,9 @@ def test_the_papers_table_2(stack):
     ]
     found = pl.read_csv(stack.http.get(f"/v1/datasets/{table}/content?format=csv").content)
     ours = {frozenset(row[:2]): row[2:5] for row in found.rows()}
-    for a, b, *values in expected.rows():
-        # nettools integrates numerically, and its IM of this one pair is 1.6e-7 from the closed form.
-        assert ours[frozenset((a, b))] == pytest.approx(values[3:6], abs=2e-7 if (a, b) == ("TN", "D10") else 1e-7)
+    for a, b, *values in table_2.rows():
+        # nettools scales each density by a rough integral, which takes 1.56e-7 off one IM. That pair's values are
+        # from QUADPACK at a tolerance of 1e-13, with the exact scale.
+        expected = (values[3], 0.1756311409, 0.1409150650) if (a, b) == ("TN", "D10") else values[3:6]
+        assert ours[frozenset((a, b))] == pytest.approx(expected, abs=1e-7)
         assert ours[frozenset((a, b))] == pytest.approx(values[:3], abs=0.003 if a == "TN" else 0.0005)

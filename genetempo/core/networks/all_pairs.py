@@ -14,7 +14,7 @@ from genetempo.core.networks.significance import Draws, Null, Tally
 from genetempo.core.networks.similarity import Scorer, Tile, clock, id_ranks
 from genetempo.core.networks.soft_threshold import POWERS, power_sums
 from genetempo.core.networks.surrogates import Surrogates
-from genetempo.core.preparation.correlation import unit_rows
+from genetempo.core.preparation.correlation import unit_rows, z_scores
 from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.sharded import Arrays, concatenate
 
@@ -87,8 +87,8 @@ class AllPairs:
 
     def _survey(self, tile: Tile, quota: int) -> Arrays:
         scores, upper = self.scorer.tile_scores(self._values, self._ranks, tile), tile.rows == tile.columns
-        tally, classes, similarity = Tally.empty(), self._null.classes, scores["similarity"]
-        tally.add(self.scorer.recipe, scores, classes[tile.rows], classes[tile.columns], upper)
+        tally, classes, similarity = Tally(self.scorer.tested), self._null.classes, scores["similarity"]
+        tally.add(scores, classes[tile.rows], classes[tile.columns], upper)
         along, down = power_sums(np.triu(similarity, 1) if upper else similarity, self._most_power)
         if upper:
             similarity[np.tri(len(similarity), dtype=bool)] = -1
@@ -110,10 +110,12 @@ class AllPairs:
 
     @cached_property
     def _warper(self) -> Warper:
-        return Warper(self.scorer.for_warping(self._values), clock(self.course.points), self.scorer.recipe.window)
+        recipe = self.scorer.recipe
+        values = z_scores(self._values) if recipe.standardize else self._values
+        return Warper(values, clock(self.course.points), recipe.window)
 
     def merge(self, results: Iterator[Arrays]) -> Survey:
-        observed, drawn, found = Tally.empty(), Tally.empty(), []
+        observed, drawn, found = Tally(self.scorer.tested), Tally(self.scorer.tested), []
         sums = np.zeros((self._most_power, len(self._values)))
         for part, arrays in zip(self.parts, results, strict=True):
             (drawn if isinstance(part, Draws) else observed).add_packed(arrays)

@@ -16,6 +16,7 @@ from genetempo.core.networks import recipe as r
 from genetempo.core.networks.all_pairs import AllPairs, Survey
 from genetempo.core.networks.mic import STATISTICS
 from genetempo.core.networks.recipe import Recipe
+from genetempo.core.networks.shifts import SHIFTED, Shifts
 from genetempo.core.networks.significance import null_draws
 from genetempo.core.networks.similarity import Scorer, joined, raised
 from genetempo.core.networks.soft_threshold import choose_power
@@ -51,10 +52,17 @@ def _check(request: Request) -> None:
     if request.mine_statistics and "mic" not in recipe.components:
         raise bad_parameter("mine_statistics", "The MINE statistics need the measure mic or dtw_mic.")
     if "dtw" in recipe.components:
-        try:
-            require_times(request.expression.sample_frame())
-        except InputError as untimed:
-            raise InputError(untimed.code, f"{untimed} The measures mic, pearson and spearman need no times.") from None
+        _require_course(request.expression.sample_frame())
+
+
+def _require_course(samples: pl.DataFrame) -> None:
+    instead = "The measures mic, pearson and spearman need no times."
+    try:
+        require_times(samples)
+    except InputError as untimed:
+        raise InputError(untimed.code, f"{untimed} {instead}") from None
+    if samples["time"].n_unique() < 2:
+        raise InputError("too_few_times", f"All samples have the same time, so DTW has nothing to warp. {instead}")
 
 
 def _require_pair(genes: int) -> None:
@@ -103,9 +111,11 @@ def coexpression(
     recipe = Recipe.model_validate(locals())
     course = sample_profiles(expression, fewest_samples=FEWEST_SAMPLES)
     _require_pair(len(course.genes))
-    scorer = Scorer(recipe, len(course.points), mine_statistics)
+    series = joined(course, recipe)
+    shifts = Shifts.of(series.points, window) if "dtw" in recipe.components else None
+    scorer = Scorer(recipe, len(course.points), mine_statistics, shifts)
     _note_method(course, scorer)
-    pairs = AllPairs(joined(course, recipe), scorer, max_edges, seed)
+    pairs = AllPairs(series, scorer, max_edges, seed)
 
     def finish(parts: Iterator[Arrays]) -> Coexpression:
         survey = pairs.merge(parts)
@@ -124,11 +134,11 @@ def coexpression(
 def _edges(genes: pl.Series, survey: Survey, recipe: Recipe, power: int, fdr: float) -> pl.DataFrame:
     found = survey.edges
     opposed = (found["correlation"] < 0) & (recipe.measure != "dtw")  # DTW sees only like movement
-    details = [name for name in ("dtw", "mic", "correlation", "lag", *STATISTICS) if name in found]
+    details = [name for name in ("dtw", "mic", "correlation", SHIFTED, "lag", *STATISTICS) if name in found]
     return pl.DataFrame(
         {
-            "source": genes[found["source"]],
-            "target": genes[found["target"]],
+            "source": genes.gather(found["source"].astype(np.uint32)),
+            "target": genes.gather(found["target"].astype(np.uint32)),
             "weight": raised(found["similarity"], power),
             "sign": 1 - 2 * opposed.astype(np.int8),
             **{name: found[name] for name in ("similarity", *details, "p", "fdr")},

@@ -5,7 +5,7 @@ null. Scores are only counted, in narrow bins, so that the rates cover every pai
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import NamedTuple
@@ -22,8 +22,8 @@ from genetempo.core.sharded import Arrays, blocks
 CLASSES = 4
 BINS = 2048
 _STRATA = list(combinations_with_replacement(range(CLASSES), 2))
-_DRAWS_PER_PAIR = 0.08
-_USUAL_DRAWS, _MOST_DRAWS = 20_000, 20_000_000
+_DRAWS_PER_PAIR = 0.06
+_USUAL_DRAWS, _MOST_DRAWS = 15_000, 20_000_000
 _FEWEST_EXCEEDING = 30  # beyond the score that this many draws reach, the tail is extended and not counted
 _TAIL_STARTS = (500, np.inf)  # draws: the tail's slope is taken from each to there, and the gentler one stands
 _WIDEST_TAIL = 0.15
@@ -41,7 +41,7 @@ class Draws(NamedTuple):
 def null_draws(pairs: int, scorer: Scorer) -> float:
     """A share of the pairs. Few pairs get the usual number: more if draws are nearly free, fewer if they are slow."""
     per_second = 1 / scorer.pair_seconds
-    fewest = np.clip(np.clip(_USUAL_DRAWS, per_second / 50, per_second), _USUAL_DRAWS / 4, 12 * _USUAL_DRAWS)
+    fewest = np.clip(np.clip(_USUAL_DRAWS, per_second / 50, per_second), _USUAL_DRAWS / 3, 16 * _USUAL_DRAWS)
     return float(np.clip(_DRAWS_PER_PAIR * pairs, fewest, _MOST_DRAWS))
 
 
@@ -83,30 +83,32 @@ class Null:
     def run(self, part: Draws) -> Arrays:
         rng, (a, b) = np.random.default_rng([self.seed, *part]), _STRATA[part.stratum]
         rows, columns, pieces = self._layout(part.stratum)
-        first, second, tally = np.flatnonzero(self.classes == a), np.flatnonzero(self.classes == b), Tally.empty()
+        first, second = np.flatnonzero(self.classes == a), np.flatnonzero(self.classes == b)
+        tally = Tally(self.scorer.tested)
         for _ in range(pieces[part.piece].start, pieces[part.piece].stop):
             left, right = _halves(first, rng) if a == b else (rng.permutation(first), rng.permutation(second))
             series = self.surrogates.draw(np.r_[np.resize(left, rows), np.resize(right, columns)], rng)
             scores = self.scorer.scores(series[:rows], series[rows:])
-            tally.add(self.scorer.recipe, scores, np.full(rows, a), np.full(columns, b))
+            tally.add(scores, np.full(rows, a), np.full(columns, b))
         return tally.packed()
 
     def test(self, observed: "Tally", drawn: "Tally", edges: Arrays) -> tuple[np.ndarray, np.ndarray]:
         """The p-value and false discovery rate of each of the `edges`, which hold their genes and scores.
 
-        DTW and MIC are tested apart, since each is noise to a pair that the other sees. Each gets half of the rate.
+        The scores are tested apart, since each is noise to a pair that another sees. They share the rate equally.
         """
         recipe, a, b = self.scorer.recipe, self.classes[edges["source"]], self.classes[edges["target"]]
-        tests, p, fdr, floors = len(recipe.components), np.ones(len(a)), np.ones(len(a)), self._floors()
-        for name, seen, null in zip(recipe.components, observed.counts, drawn.counts, strict=False):
+        tests, p, fdr, floors = len(self.scorer.tested), np.ones(len(a)), np.ones(len(a)), self._floors()
+        for name, seen, null in zip(self.scorer.tested, observed.counts, drawn.counts, strict=True):
             tails, rates, evidence = np.ones(null.shape), np.ones(null.shape), _evidence(name, recipe)
             for stratum, floor in zip(_STRATA, floors, strict=True):
                 tails[stratum] = _tail(null[stratum], evidence, floor)
             rates[seen > 0] = tests * benjamini_hochberg(tails[seen > 0], repeats=seen[seen > 0])
+            # Sidak's 1 - (1 - p) ** tests for the least of several, as a sum that keeps a tiny p.
+            tails *= sum((1 - tails) ** k for k in range(tests))
             cells = _cells(edges[name], a, b)
             np.minimum(p, tails.take(cells), out=p)
             np.minimum(fdr, rates.take(cells), out=fdr)
-        p = p * (2 - p) if tests == 2 else p  # Sidak's rule for the lesser of two
         return p, np.maximum(fdr, p)
 
     def _floors(self) -> np.ndarray:
@@ -124,10 +126,11 @@ class Null:
         """The paper's null: pairs of series that are uniform over the ranges of two genes."""
         rng, values = np.random.default_rng([self.seed, len(_STRATA)]), self.surrogates.sorted_values
         recipe, tiles = self.scorer.recipe, []
+        scorer = replace(self.scorer, shifts=None)
         for _ in range(_UNIFORM_TILES):
             sides = [np.resize(half, _UNIFORM_SIDE) for half in _halves(np.arange(len(values)), rng)]
             x, y = (rng.uniform(values[side, :1], values[side, -1:], values[side].shape) for side in sides)
-            tiles.append(self.scorer.scores(as_compared(x, recipe), as_compared(y, recipe)))
+            tiles.append(scorer.scores(as_compared(x, recipe), as_compared(y, recipe)))
         return {name: np.ravel([tile[name] for tile in tiles]) for name in tiles[0]}
 
 
@@ -136,19 +139,15 @@ def _halves(genes: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     return np.array_split(rng.permutation(genes), 2)
 
 
-@dataclass(frozen=True)
 class Tally:
-    """Components x class x class x bin: how many pairs score there. The first bin holds the highest scores."""
+    """Score x class x class x bin: how many pairs score there. The first bin holds the highest scores."""
 
-    counts: np.ndarray
+    def __init__(self, names: list[str]) -> None:
+        self.names, self.counts = names, np.zeros((len(names), CLASSES, CLASSES, BINS), np.int64)
 
-    @classmethod
-    def empty(cls) -> "Tally":
-        return cls(np.zeros((2, CLASSES, CLASSES, BINS), np.int64))
-
-    def add(self, recipe: Recipe, scores: Arrays, rows: np.ndarray, columns: np.ndarray, upper: bool = False) -> None:
+    def add(self, scores: Arrays, rows: np.ndarray, columns: np.ndarray, upper: bool = False) -> None:
         """Count a tile's pairs, or only those above its diagonal. `rows` and `columns` are their classes."""
-        for name, counts in zip(recipe.components, self.counts, strict=False):
+        for name, counts in zip(self.names, self.counts, strict=True):
             _count(scores[name], rows, columns, upper, counts.reshape(-1))
 
     def packed(self) -> Arrays:
@@ -187,7 +186,7 @@ def _cells(scores: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def _evidence(name: str, recipe: Recipe) -> np.ndarray:
     """The lowest score of each bin, on a scale where chance has about a normal tail, or a lighter one."""
     scores = 1 - np.minimum((np.arange(BINS) + 0.5) / (BINS - 1), 1) ** 2
-    if not recipe.is_correlation:
+    if name in ("mic", "dtw"):
         return np.sqrt(scores) if name == "mic" else -np.cbrt(1 / scores.clip(1e-9) - 1)
     r = (2 * scores - 1 if recipe.network_type == "signed" else scores).clip(-0.999)
     return np.copysign(np.sqrt(-np.log1p(-r * r)), r)

@@ -13,6 +13,7 @@ from genetempo.core.compiled import kernel
 from genetempo.core.networks import dtw
 from genetempo.core.networks.mic import Mine
 from genetempo.core.networks.recipe import Recipe
+from genetempo.core.networks.shifts import SHIFTED, Shifts
 from genetempo.core.preparation.correlation import midranks, unit_rows, z_scores
 from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.sharded import blocks
@@ -42,6 +43,13 @@ class Scorer:
     points: int
     statistics: bool = False
     """Whether to give the MINE statistics beside MIC."""
+    shifts: Shifts | None = None
+    """The delays of the shifted correlation, if that is wanted. It has no part in the similarity."""
+
+    @property
+    def tested(self) -> list[str]:
+        """The scores that can make a pair significant."""
+        return self.recipe.components + ([SHIFTED] if self.shifts else [])
 
     @cached_property
     def mine(self) -> Mine | None:
@@ -59,9 +67,6 @@ class Scorer:
         side = min(max(math.sqrt(_TILE_SECONDS / self.pair_seconds), genes / _BLOCKS), largest - 1)
         return [Tile(*pair) for pair in combinations_with_replacement(blocks(genes, max(int(side) // 32, 1) * 32), 2)]
 
-    def for_warping(self, values: np.ndarray) -> np.ndarray:
-        return z_scores(values) if self.recipe.standardize else values
-
     def scores(self, x: np.ndarray, y: np.ndarray, x_first: np.ndarray = np.True_) -> dict[str, np.ndarray]:  # type: ignore[assignment]
         """The `similarity` of each row of `x` with each of `y`, and each component's. All lie in [0, 1]."""
         recipe = self.recipe
@@ -75,7 +80,10 @@ class Scorer:
             return dict.fromkeys(("similarity", recipe.measure), r.clip(0, 1, out=r))
         scores = self.mine.scores(x, y, x_first, self.statistics) if self.mine else {}
         if "dtw" in recipe.components:
-            scores["dtw"] = dtw.dtw_similarity(self.for_warping(x), self.for_warping(y), recipe.window)
+            standard = z_scores(x), z_scores(y)
+            scores["dtw"] = dtw.dtw_similarity(*standard if recipe.standardize else (x, y), recipe.window)
+            if self.shifts:
+                scores[SHIFTED] = self.shifts.correlations(*standard)
         both = recipe.measure == "dtw_mic"
         return {
             "similarity": _root_mean_square(scores["dtw"], scores["mic"]) if both else scores[recipe.measure]

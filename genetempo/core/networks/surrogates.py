@@ -16,6 +16,8 @@ from genetempo.core.preparation.groups import group_means, group_numbers
 _PRIOR_GENES = 30  # with fewer genes than this, the steps of the walk count as mostly equal
 _CANDIDATES = 4
 _LIKELY_ORDERS = 0.6  # a smooth series takes about this power of the number of possible orders
+_BURST_DEVIATIONS = 3.0  # a burst lies this many median absolute deviations out
+_BURST_SHARE = 0.2  # and holds at most this share of a series
 _SHARPENING = 1.08  # offsets the roughness that a series gains by taking on other values; set on unrelated series
 
 
@@ -64,6 +66,8 @@ class Surrogates:
     sorted_values: np.ndarray
     freedom: np.ndarray
     """Roughly how many independent values each gene has: few if it is smooth, or if a few samples stand out."""
+    bursts: np.ndarray
+    """Genes x samples: how far each value lies beyond its gene's usual range."""
 
     @classmethod
     def of(cls, values: np.ndarray, points: pl.DataFrame) -> Self:
@@ -73,7 +77,9 @@ class Surrogates:
         plain, ranked = np.abs(units @ basis), np.abs(unit_rows(values, "spearman") @ basis)
         amplitudes = np.where((_concentration(plain) >= _concentration(ranked))[:, None], plain, ranked)
         freedom = 1 / np.maximum(_concentration(amplitudes), _concentration(units))
-        return cls(basis, amplitudes**_SHARPENING, np.sort(values, axis=1), freedom)
+        # Among several series, moving a burst would part it from its replicates.
+        bursts = _bursts(values) if points["series"].n_unique() == 1 else np.zeros(values.shape)
+        return cls(basis, amplitudes**_SHARPENING, np.sort(values, axis=1), freedom, bursts)
 
     def coincidence(self) -> np.ndarray:
         """A generous bound on the chance that another series has a gene's very order: high if it is short or tied."""
@@ -94,10 +100,32 @@ class Surrogates:
         spreads = np.sort(candidates, axis=2)
         best = np.vstack([np.einsum("cgt,gt->cg", spreads, own) for own in (values, -values[:, ::-1])]).argmax(axis=0)
         mirrored, chosen = np.divmod(best, _CANDIDATES)
-        order = np.argsort(candidates[chosen, np.arange(len(genes))] * (1 - 2 * mirrored[:, None]), axis=1)
+        shapes = candidates[chosen, np.arange(len(genes))] * (1 - 2 * mirrored[:, None])
+        _graft(self.bursts[genes], shapes)
+        order = np.argsort(shapes, axis=1)
         series = np.empty(values.shape)
         np.put_along_axis(series, order, values, axis=1)
         return series
+
+
+def _bursts(values: np.ndarray) -> np.ndarray:
+    deviations = values - np.median(values, axis=1, keepdims=True)
+    typical, high = np.quantile(np.abs(deviations), [0.5, 1 - _BURST_SHARE], axis=1, keepdims=True)
+    usual = np.maximum(_BURST_DEVIATIONS * typical, high)
+    return deviations - deviations.clip(-usual, usual)
+
+
+def _graft(bursts: np.ndarray, shapes: np.ndarray) -> None:
+    """Move each gene's bursts, as they are, so that the largest lies on its shape's peak, and outranks all of it.
+
+    Waves would scatter a sudden rise and its decay, and two such series are more alike than their waves say.
+    """
+    genes, places = np.nonzero(bursts)
+    largest = np.abs(bursts).argmax(axis=1)
+    peaks = np.argmax(shapes * bursts[np.arange(len(bursts)), largest, None], axis=1)
+    sizes, moved = bursts[genes, places], places + (peaks - largest)[genes]
+    inside = (moved >= 0) & (moved < shapes.shape[1])
+    shapes[genes[inside], moved[inside]] = (sizes + np.copysign(np.abs(shapes).max(), sizes))[inside]
 
 
 def _concentration(unit: np.ndarray) -> np.ndarray:

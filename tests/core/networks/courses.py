@@ -38,6 +38,11 @@ def _few_odd(rng, genes, points):
     return course(values)
 
 
+def _bursting(rng, genes, points):
+    """Heavy-tailed shocks, which decay."""
+    return course(lfilter([1], [1, -0.7], rng.standard_t(2.5, (genes, points))))
+
+
 def _periodic(rng, genes, points):
     phases = np.linspace(0, 4 * np.pi, points) + rng.uniform(0, 2 * np.pi, (genes, 1))
     return course(np.sin(phases) + rng.normal(0, 0.4, phases.shape))
@@ -56,6 +61,7 @@ UNRELATED = {
     "tied": lambda rng, *shape: course(np.maximum(autoregressive(rng, *shape, 0.8), -0.3).round(1)),
     "skewed": lambda rng, *shape: course(np.exp(autoregressive(rng, *shape, 0.8))),
     "a few odd genes": _few_odd,
+    "bursts": _bursting,
 }
 """From a generator and the numbers of genes and points, to a course whose genes are independent."""
 

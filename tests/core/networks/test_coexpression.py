@@ -147,4 +147,6 @@ def test_only_warping_needs_times():
     untimed = replace(timed, samples=timed.samples.drop("time"))
     with pytest.raises(InputError, match="need no times"):
         coexpression(untimed)
+    with pytest.raises(InputError, match="same time"):
+        coexpression(course(timed.values, np.zeros(12)))
     assert_frame_equal(*(coexpression(given, measure="mic").network.edges for given in (timed, untimed)))

@@ -26,7 +26,8 @@ def test_pearsons_p_on_white_noise_is_students():
     exact = stats.beta.sf(edges["correlation"].to_numpy() ** 2, 0.5, 14)
     ratios = (edges["p"] / exact).filter(exact > 1e-3)
     assert 0.9 < ratios.median() < 1.1
-    assert 0.7 < ratios.min() < ratios.max() < 1.8
+    assert 0.9 < (edges["p"] / exact).filter((exact > 1e-3) & (exact < 1e-2)).median() < 1.1
+    assert 0.7 < ratios.min() < ratios.max() < 2.5  # a few genes with an outlier have a wider null of their own
 
 
 def test_the_rate_is_benjamini_and_hochbergs():
@@ -41,6 +42,44 @@ def test_lagged_and_curved_pairs_pass():
     lagged, curved, false = found_pairs(coexpression(planted_pairs(np.random.default_rng(0), 120, rho=0.7)).network)
     assert min(lagged, curved) >= 8
     assert false <= 2
+
+
+def test_lagged_pairs_pass_though_smooth_and_noisy():
+    expression = planted_pairs(np.random.default_rng(0), 120, rho=0.9, noise=0.3)
+    lagged, _, false = found_pairs(coexpression(expression, measure="dtw").network)
+    assert lagged >= 8
+    assert false <= 2
+
+
+def test_a_short_course_has_edges_where_correlation_finds_them():
+    expression, labels = planted_modules(0, genes=120, samples=16, modules=3, noise=(0.15, 0.4))
+    network = coexpression(expression).network
+    source, target = labels[network.ends[:, network.edges["significant"].to_numpy()]]
+    assert len(source) > 200
+    assert np.mean(source == target) > 0.95
+
+
+@pytest.mark.parametrize(("order", "window"), [("replicate_major", None), ("time_major", None), ("time_major", 0)])
+def test_the_shifted_correlation_stays_within_each_series(order, window):
+    values = np.random.default_rng(0).normal(size=(5, 2, 20))
+    expression = course(values.reshape(5, 40), np.tile(range(20), 2), replicate=np.repeat([1, 2], 20))
+    network = coexpression(expression, measure="dtw", replicate_order=order, window=window).network
+    for (a, b), found in zip(network.ends.T, network.edges["shifted_correlation"], strict=True):
+        expected = max(
+            np.corrcoef(values[first, :, : 20 - delay].ravel(), values[second, :, delay:].ravel())[0, 1]
+            for first, second in ((a, b), (b, a))
+            for delay in range(1 if window == 0 else 5)
+        )
+        assert found == pytest.approx(max(expected, 0), abs=1e-6)
+
+
+def test_surrogates_keep_the_shape_of_a_burst():
+    values = np.random.default_rng(0).normal(0, 0.1, (1, 60))
+    values[0, 20:25] = burst = [9, 6, 4, 3, 2]
+    surrogates = Surrogates.of(values, sample_series(course(values).samples))
+    drawn = surrogates.draw(np.zeros(100, int), np.random.default_rng(0))
+    assert len(set(peaks := drawn.argmax(axis=1))) > 20
+    assert np.mean([series[peak : peak + 5].tolist() == burst for series, peak in zip(drawn, peaks, strict=True)]) > 0.8
 
 
 def test_a_perfect_mic_of_sixteen_points_is_no_discovery():

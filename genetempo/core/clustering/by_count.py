@@ -24,6 +24,7 @@ ClusterCount = Annotated[int, Field(ge=1, le=1000, description="How many cluster
 Standardize = Annotated[bool, Field(description="Cluster each gene's z-scores, so that only its shape counts.")]
 
 _MOST_TERMS, _MOST_POOLED = 250_000_000, 50
+_LEAST_RIDGE = 1e-9  # of the largest squared deviation: a smaller one is lost in rounding
 
 
 class KMeansClusters(NamedTuple):
@@ -197,7 +198,8 @@ def _gmm_check(request: Request) -> None:
 def _gmm_cost(request: Request) -> Cost:
     genes, points = request.expression.shape[0], check_points(request)
     k, terms = request.k or request.max_k, genes * term_count(points)
-    once = Cost(20 * (terms * (1e-9 + 5e-11 * k) + 3e-10 * k * points**3), 8 * terms + 24 * genes * k)
+    memory = 8 * terms + 24 * genes * k + 48 * k * points**2
+    once = Cost(20 * (terms * (1e-9 + 5e-11 * k) + 3e-10 * k * points**3), memory)
     return job_cost(request, once, 1 if request.k else request.max_k * 2 // 3)
 
 
@@ -224,6 +226,8 @@ def gmm(
     """
     job = Job(sorted_course(expression), gene_sets, correlation, resamples, test, seed)
     features = _features(job, k or 1, standardize)
+    if ridge < (least := _LEAST_RIDGE * np.abs(features - features.mean(axis=0)).max() ** 2):
+        raise bad_parameter("ridge", f"Values this large need a ridge above {least:.2g}. Raise it, or standardize.")
     counts = [k] if k else range(1, min(max_k, len(features)) + 1)
     whole = cache(lambda: (Points(features), quadratic_terms(features)))
 

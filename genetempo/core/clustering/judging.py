@@ -109,5 +109,8 @@ def _note_test(sizes: np.ndarray, significant: np.ndarray) -> None:
         found = f"{significant.sum():,} of {count(len(sizes), 'module')}, with {sizes[significant].sum():,} members"
         note("modules_tested", f"Larger and tighter than {noise}: {found}. The others may be noise.", first=True)
     else:
-        message = f"No module is larger and tighter than {noise}. Genes may respond, but be grouped by chance."
+        message = (
+            f"No module is larger and tighter than {noise}. Genes may respond, but be grouped by chance. If they were "
+            "selected or smoothed, evaluate_modules has more power: give it these modules and the original matrix."
+        )
         note("no_significant_modules", message, first=True)

@@ -14,7 +14,7 @@ from genetempo.core.sharded import blocks
 from genetempo.core.simd import at_least, fma, load, lowest_bit, magnitude, splat, store
 
 _NEGLIGIBLE, _STILL, _MOST_ROUNDS = np.float32(1e-7), np.float32(1e-6), 200
-_FEWEST_ROUNDS = 6  # before this, labels can stand still only because the flow has yet to leave its own gene
+_FEWEST_ROUNDS = 6  # not the paper's: earlier, labels can stand still because the flow has yet to leave its own gene
 _BAND = 4  # rows multiplied at once: their sums fill the registers
 
 

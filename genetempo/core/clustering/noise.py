@@ -14,7 +14,7 @@ from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.preparation.spline import Spline
 
 _FITTED_GENES, _ROUNDS, _LATER_ROUNDS = 2000, 14, 5
-_PENALTIES = np.logspace(-12, 2, 57)
+PENALTIES = np.logspace(-12, 2, 57)
 _TILTS = ([0.0], [-0.5, 0.0, 0.5], [-1.0, 0.0, 1.0])
 """Genes may differ in smoothness: equal shares of them have the variances times these powers of frequency."""
 
@@ -87,9 +87,9 @@ def _penalty(spline: Spline, units: np.ndarray) -> float:
     orders = np.flatnonzero(power > 1e-7 * power.max()) + 1
     if len(orders) < 2:
         return 0.0
-    unsmoothed = np.log(power[orders - 1] / spline.kept(_PENALTIES)[:, orders] ** 2)
+    unsmoothed = np.log(power[orders - 1] / spline.kept(PENALTIES)[:, orders] ** 2)
     misfits = (unsmoothed[:, None] + np.outer([0, 1, 2], np.log(orders))).var(axis=2).min(axis=1)
-    return float(_PENALTIES[misfits.argmin()])
+    return float(PENALTIES[misfits.argmin()])
 
 
 def _fit(columns: np.ndarray, curves: np.ndarray, tilts: np.ndarray, variances: np.ndarray, rounds: int) -> _Fit:

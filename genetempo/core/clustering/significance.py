@@ -1,8 +1,11 @@
 """How often independent genes would give a module as large and as tight."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from genetempo.core.clustering.noise import SmoothNoise
+from genetempo.core.clustering.scatter import FEWEST_MEMBERS, LOWEST_CUT, Scatter
 from genetempo.core.compiled import kernel
 from genetempo.core.modules.partition import label_sums
 from genetempo.core.preparation.correlation import unit_rows
@@ -13,12 +16,24 @@ LEVEL = 0.05
 _CUTS = np.array([0.3, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.88, 0.91, 0.94, 0.96, 0.98], np.float32)
 _MISFIT = 0.22
 """No model is exact: the log odds that noise lies near a module are taken to be out by this standard deviation."""
+_CROWDED = 0.1
+"""Selection crowds very smooth noise onto its main curve, up and down, more than the model can. So where the model puts
+this share of the genes near a module, at least as many are expected as lie near its mirror image."""
 _FEWEST, _SMALLEST_CORE, _FEWEST_IN_BACKGROUND = 4, 10, 20
 _SPIKE_LIKE, _UNLIKE = 0.9, 0.7
 _PASSES, _SUSPECT, _KEPT_EXCESS, _MOST_SET_ASIDE = 3, 0.02, 1.2, 25
 """Real modules make the genes look smoother than their noise is. So where a module's own tail is suspect, its best
 members beyond the expected number are set aside, and the model is fitted again. Only a few are, or a large cluster of
 noise that the model fits badly would be taken ever further from it."""
+
+
+class _Modules(NamedTuple):
+    rows: np.ndarray
+    owners: np.ndarray
+    centres: np.ndarray
+    fits: np.ndarray
+    mirrored: np.ndarray
+    """Whether each module has members that were turned over, and so gathers noise from two directions."""
 
 
 def noise_draws(genes: int) -> int:
@@ -37,20 +52,38 @@ def noise_p(
     p, tested = np.ones(len(sizes)), sizes >= _FEWEST
     if not tested.any():
         return p
-    rows, signs, owners = rows[tested[owners]], signs[tested[owners]], np.arange(tested.sum()).repeat(sizes[tested])
-    centres, fits = _cores(units[rows] * signs[:, None], owners)
+    rows, signs, sizes = rows[tested[owners]], signs[tested[owners]], sizes[tested]
+    owners, members = np.arange(len(sizes)).repeat(sizes), units[rows] * signs[:, None]
+    modules = _Modules(rows, owners, *_cores(members, owners), mirrored=np.bincount(owners, signs < 0) > 0)
+    tails = _fitted_tails(course, units.astype(np.float32), modules, rng)
+
+    flagged, background = tails * genes <= LEVEL, np.ones(genes, bool)
+    background[rows[flagged[owners]]] = False
+    tight = np.bincount(owners, modules.fits >= LOWEST_CUT) >= np.maximum(sizes / 2, FEWEST_MEMBERS)
+    scatter, by_module = Scatter(course, units, background), np.split(members, np.cumsum(sizes))
+    for module in np.flatnonzero(tight & ~flagged):
+        tails[module] = min(tails[module], scatter.tail(modules.centres[module], by_module[module]))
+    p[tested] = (tails * genes).clip(max=1)
+    return p
+
+
+def _fitted_tails(course: Profiles, units: np.ndarray, modules: _Modules, rng: np.random.Generator) -> np.ndarray:
+    """Each module's smallest tail over the cuts, against the noise that is fitted to the course."""
+    rows, owners, fits, centres = modules.rows, modules.owners, modules.fits, modules.centres.astype(np.float32)
     observed = np.column_stack([np.bincount(owners, fits >= cut) for cut in _CUTS]).astype(int)
-    directions, draws = 1 + (np.bincount(owners, signs < 0) > 0)[:, None], noise_draws(genes)
-    noise, background, single = SmoothNoise(course, draws, rng), np.ones(genes, bool), units.astype(np.float32)
+    genes, draws = len(units), noise_draws(len(units))
+    noise, background = SmoothNoise(course, draws, rng), np.ones(genes, bool)
     # Shuffled genes have no smoothness, but keep the outliers, skew and ties that Gaussian ones lack.
-    shuffled = single[np.arange(draws) % genes]
+    shuffled = units[np.arange(draws) % genes]
     for part in course.series:
         rng.permuted(shuffled[:, part], axis=1, out=shuffled[:, part])
-    least = np.maximum(_share_near(centres, shuffled, False), _outlier_shares(centres, single, noise.spikes))
+    opposite = _share_near(-centres, units, False)
+    least = np.maximum(_share_near(centres, shuffled, False), _outlier_shares(centres, opposite, units, noise.spikes))
 
     for _ in range(_PASSES):
         smooth = _share_near(centres, noise.draw(background), True)
-        shares = (directions * np.maximum(smooth, least)).clip(max=1)
+        smooth = np.where(smooth > _CROWDED, np.maximum(smooth, opposite), smooth)
+        shares = ((1 + modules.mirrored[:, None]) * np.maximum(smooth, least)).clip(max=1)
         tails = _tails(observed, shares, genes)
         best = np.arange(len(tails)), tails.argmin(axis=1)
         excess = (observed - _KEPT_EXCESS * genes * shares)[best].clip(0, _MOST_SET_ASIDE) * (tails[best] < _SUSPECT)
@@ -60,23 +93,22 @@ def noise_p(
         background[rows[_places(fits, owners) < excess[owners]]] = False
         if background.sum() < _FEWEST_IN_BACKGROUND:
             break
-    p[tested] = (tails[best] * genes).clip(max=1)
-    return p
+    return tails[best]
 
 
-def _outlier_shares(centres: np.ndarray, units: np.ndarray, spikes: np.ndarray) -> np.ndarray:
+def _outlier_shares(centres: np.ndarray, opposite: np.ndarray, units: np.ndarray, spikes: np.ndarray) -> np.ndarray:
     """Centres x cuts: for modules shaped like one outlier, the share of genes that outliers would put near them.
 
     Smoothing and selection gather such genes beyond what shuffling shows. But outliers fall at other points too, so the
     data's own genes there measure them: at a typical point, or at the commonest if the module has a mirror image.
     """
     likeness, shares = np.abs(centres @ spikes.T), np.zeros((len(centres), len(_CUTS)))
-    suspects = np.flatnonzero(likeness.max(axis=1) >= _SPIKE_LIKE)
-    near_spikes, mirrors = _share_near(spikes, units, True), _share_near(-centres[suspects], units, False)
-    for module, mirror in zip(suspects, mirrors, strict=True):
+    near_spikes = _share_near(spikes, units, True)
+    for module in np.flatnonzero(likeness.max(axis=1) >= _SPIKE_LIKE):
         if len(others := near_spikes[likeness[module] < _UNLIKE]):
             # Doubled, since outliers may all fall one way, and again where selection may favour this point.
-            shares[module] = 2 * np.maximum(2 * np.median(others, axis=0), np.minimum(mirror, others.max(axis=0)))
+            typical, commonest = 2 * np.median(others, axis=0), others.max(axis=0)
+            shares[module] = 2 * np.maximum(typical, np.minimum(opposite[module], commonest))
     return shares
 
 
@@ -94,7 +126,7 @@ def _cores(units: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarra
         sums = label_sums(units, np.where(core, owners, -1))
         fits = np.einsum("gt,gt->g", units, unit_rows(sums[owners] - units * core[:, None]))
         core = _places(fits, owners) < halves
-    return unit_rows(sums).astype(np.float32), fits
+    return unit_rows(sums), fits
 
 
 def _tails(observed: np.ndarray, shares: np.ndarray, genes: int) -> np.ndarray:

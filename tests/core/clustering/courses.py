@@ -28,6 +28,8 @@ NOISES = {
     ),
     "AR of each gene's own": lambda rng, shape, times: _autocorrelated(rng, shape, rng.uniform(0, 0.95, (shape[0], 1))),
     "random walks": lambda rng, shape, times: rng.normal(size=shape).cumsum(axis=1),
+    "summed walks": lambda rng, shape, times: rng.normal(size=shape).cumsum(axis=1).cumsum(axis=1),
+    "dropouts": lambda rng, shape, times: rng.normal(size=shape) - 6 * (rng.random(shape) < 0.05),
     "half white, half walks": lambda rng, shape, times: np.where(
         rng.random((shape[0], 1)) < 0.5, rng.normal(size=shape), rng.normal(size=shape).cumsum(axis=1)
     ),
@@ -49,13 +51,20 @@ def noisy_course(seed, n_genes, n_times, noise="white", uneven=False, replicates
     return course(values + rng.normal(8, 2, (n_genes, 1)), np.tile(times, series), "log", condition=condition)
 
 
+def opposite_trends(seed, n_genes, n_times, sd=0.3):
+    """30 genes rise and 30 fall, by an SD of 1. All have white noise of SD `sd`."""
+    values, line = np.random.default_rng(seed).normal(0, sd, (n_genes, n_times)), np.arange(n_times)
+    values[:60] += np.repeat([[1], [-1]], 30, axis=0) * (line - line.mean()) / line.std()
+    return course(values, scale="log")
+
+
 def selected(expression, n_genes, **params):
     return genetempo.select_genes(expression, n_genes=n_genes, **params).expression
 
 
-def flagged_plants(result, planted):
+def flagged_plants(result, planted, modules=None):
     """For each planted module, whether the module that holds most of it is significant."""
-    members = result.modules.to_frame().join(result.module_summary.frame, on="module")
+    members = (modules or result.modules).to_frame().join(result.module_summary.frame, on="module")
     plants = [members.filter(members["gene"].str.slice(1).cast(int) // 30 == module) for module in range(planted)]
     return [len(own) > 0 and own.filter(module=own["module"].mode().min())["significant"][0] for own in plants]
 

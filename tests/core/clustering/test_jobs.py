@@ -10,7 +10,15 @@ from genetempo import InputError
 from genetempo.core.clustering.power_law import fit_power_law, share_at_least
 from tests.builders import course, gene_ids, sets_of
 from tests.core.clustering import naive
-from tests.core.clustering.courses import NOISES, flagged_plants, labels_of, noisy_course, selected, walks
+from tests.core.clustering.courses import (
+    NOISES,
+    flagged_plants,
+    labels_of,
+    noisy_course,
+    opposite_trends,
+    selected,
+    walks,
+)
 
 METHODS = ["ihc", "ipc", "mcl", "gmm", "kmeans", "fuzzy_cmeans"]
 
@@ -121,6 +129,27 @@ def test_planted_modules_are_flagged_and_little_else(method, design):
     assert result.quality.frame["significant"][0] <= 6
 
 
+@pytest.mark.parametrize(("n_genes", "n_times"), [(60, 10), (90, 10), (60, 14)])
+def test_opposite_trends_are_flagged_though_they_are_most_of_the_genes(n_genes, n_times):
+    assert all(flagged_plants(genetempo.ihc(opposite_trends(0, n_genes, n_times), resamples=0), 2))
+
+
+def test_trends_that_were_smoothed_to_lines_are_flagged_in_the_original_matrix():
+    expression = opposite_trends(0, 2000, 10)
+    modules = genetempo.ihc(selected(expression, 60), resamples=0).modules
+    assert all(flagged_plants(genetempo.evaluate_modules(expression, modules), 2, modules))
+
+
+def test_very_smooth_noise_is_seldom_flagged_after_selection():
+    courses = [noisy_course(seed, 2000, 12, "summed walks", uneven=True) for seed in range(10)]
+    assert sum("modules_tested" in codes(genetempo.ihc(selected(one, 200), resamples=0)) for one in courses) <= 1
+
+
+def test_noise_that_was_smoothed_to_a_line_and_rounded_is_not_flagged():
+    lines = np.outer(np.random.default_rng(0).choice([-0.1, 0.1], 200) * np.linspace(1, 2, 200), np.arange(10))
+    assert "no_significant_modules" in codes(genetempo.ihc(course(lines.round(3), scale="log"), resamples=0))
+
+
 def test_the_power_law_recovers_an_exponent_and_rejects_another_law():
     rng = np.random.default_rng(0)
     sizes = stats.zipf.rvs(1.6, size=400, random_state=rng)
@@ -166,6 +195,7 @@ def test_a_simulation_copies_its_template():
         ("too_few_times", lambda: genetempo.ipc(course(walks(0, 20, 2)))),
         ("invalid_parameter", lambda: genetempo.kmeans(course(walks(0, 5)))),
         ("invalid_parameter", lambda: genetempo.kmeans(course(np.vstack([walks(0, 5), np.ones((9, 9))])))),
+        ("invalid_parameter", lambda: genetempo.gmm(course(1e6 * walks(0, 50)), standardize=False, ridge=1e-6)),
         ("invalid_parameter", lambda: genetempo.simulate_clusters(n_genes=10)),
         ("ids_do_not_match", lambda: genetempo.evaluate_modules(course(walks(0)), sets_of({"a": ["x", "y"]}))),
         (

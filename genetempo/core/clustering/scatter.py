@@ -14,8 +14,8 @@ from genetempo.core.preparation.spline import Spline
 
 FEWEST_MEMBERS, LOWEST_CUT = 10, 0.8
 _CUTS = np.array([LOWEST_CUT, 0.85, 0.88, 0.91, 0.94, 0.96, 0.98])
-_GENOME = 30_000
-_MOST_COUNTED = 30  # a larger module must be as tight, or its size would magnify any error in the spectrum
+_GENOME, _PICKED_FROM = 30_000, 50  # the noise has this many genes, or this many for each gene given
+_MOST_COUNTED = 60  # a larger module must be as tight, or its size would magnify any error in the spectrum
 _FEWEST_TIMES = 7  # with fewer, too few curves are left to fit a spectrum to
 _NEAR = 0.6  # the correlation with a curve, of either sign, from which a gene's scatter counts
 _PLAIN, _OWN = 0.6, 0.3  # the share of a curve that one spline shape must hold; and from which a shape is its own
@@ -30,7 +30,7 @@ class Scatter:
 
     def __init__(self, course: Profiles, units: np.ndarray, background: np.ndarray) -> None:
         times = course.points["time"].to_numpy()
-        self._units, self._genome = units[background], max(_GENOME, len(units))
+        self._units, self._genome = units[background], max(_GENOME, _PICKED_FROM * len(units))
         self._series = [(part, Spline.over(times[part], np.ones(len(times[part])))) for part in course.series]
 
     def tail(self, curve: np.ndarray, members: np.ndarray) -> float:

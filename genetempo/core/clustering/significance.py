@@ -20,7 +20,7 @@ _CROWDED = 0.1
 """Selection crowds very smooth noise onto its main curve, up and down, more than the model can. So where the model puts
 this share of the genes near a module, at least as many are expected as lie near its mirror image."""
 _FEWEST, _SMALLEST_CORE, _FEWEST_IN_BACKGROUND = 4, 10, 20
-_SPIKE_LIKE, _UNLIKE = 0.9, 0.7
+_SPIKE_LIKE, _ROUGHLY_SPIKE_LIKE, _UNLIKE = 0.9, 0.8, 0.7
 _PASSES, _SUSPECT, _KEPT_EXCESS, _MOST_SET_ASIDE = 3, 0.02, 1.2, 25
 """Real modules make the genes look smoother than their noise is. So where a module's own tail is suspect, its best
 members beyond the expected number are set aside, and the model is fitted again. Only a few are, or a large cluster of
@@ -100,15 +100,21 @@ def _outlier_shares(centres: np.ndarray, opposite: np.ndarray, units: np.ndarray
     """Centres x cuts: for modules shaped like one outlier, the share of genes that outliers would put near them.
 
     Smoothing and selection gather such genes beyond what shuffling shows. But outliers fall at other points too, so the
-    data's own genes there measure them: at a typical point, or at the commonest if the module has a mirror image.
+    data's own genes there measure them.
     """
-    likeness, shares = np.abs(centres @ spikes.T), np.zeros((len(centres), len(_CUTS)))
-    near_spikes = _share_near(spikes, units, True)
-    for module in np.flatnonzero(likeness.max(axis=1) >= _SPIKE_LIKE):
-        if len(others := near_spikes[likeness[module] < _UNLIKE]):
-            # Doubled, since outliers may all fall one way, and again where selection may favour this point.
-            typical, commonest = 2 * np.median(others, axis=0), others.max(axis=0)
-            shares[module] = 2 * np.maximum(typical, np.minimum(opposite[module], commonest))
+    likeness, shares = centres @ spikes.T, np.zeros((len(centres), len(_CUTS)))
+    up, down = _share_near(spikes, units, False), _share_near(-spikes, units, False)
+    for module in np.flatnonzero(np.abs(likeness).max(axis=1) >= _ROUGHLY_SPIKE_LIKE):
+        nearest = max(likeness[module], key=abs)
+        elsewhere = np.abs(likeness[module]) < _UNLIKE
+        if not elsewhere.any():
+            continue
+        # Outliers may all fall one way, and selection favours some points, such as a series' ends.
+        shares[module] = (up if nearest > 0 else down)[elsewhere].max(axis=0)
+        if abs(nearest) >= _SPIKE_LIKE:  # it must also stand well above a typical point, and above its mirror image
+            either = (up + down)[elsewhere]
+            mirror = np.minimum(2 * opposite[module], either.max(axis=0))
+            shares[module] = np.max([shares[module], 2 * np.median(either, axis=0), mirror], axis=0)
     return shares
 
 

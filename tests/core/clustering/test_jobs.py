@@ -140,9 +140,10 @@ def test_trends_that_were_smoothed_to_lines_are_flagged_in_the_original_matrix()
     assert all(flagged_plants(genetempo.evaluate_modules(expression, modules), 2, modules))
 
 
-def test_very_smooth_noise_is_seldom_flagged_after_selection():
-    courses = [noisy_course(seed, 2000, 12, "summed walks", uneven=True) for seed in range(10)]
-    assert sum("modules_tested" in codes(genetempo.ihc(selected(one, 200), resamples=0)) for one in courses) <= 1
+@pytest.mark.parametrize(("noise", "n_times", "uneven"), [("summed walks", 12, True), ("dropouts", 8, False)])
+def test_noise_that_selection_crowds_together_is_seldom_flagged(noise, n_times, uneven):
+    courses = [noisy_course(seed, 5000, n_times, noise, uneven) for seed in range(8)]
+    assert sum("modules_tested" in codes(genetempo.ihc(selected(one, 300), resamples=0)) for one in courses) <= 1
 
 
 def test_noise_that_was_smoothed_to_a_line_and_rounded_is_not_flagged():

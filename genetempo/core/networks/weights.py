@@ -132,12 +132,14 @@ class Weights:
         if description.omitted_edges:
             message = f"{self.name} lacks {description.omitted_edges:,} edges. They count as 0, unlike in the whole."
             note("listed_edges_only", message, first=True)
-        elif 0 < listed < pairs and self.edges == "all" and not self.binary and np.ptp(weights):
+        elif listed < pairs and self.edges == "all":
+            # Graphs without weights, or with directions, are usually sparse by nature.
+            looks_cut = len(weights) > 0 and np.ptp(weights) > 0 and not description.directed_edges
             note(
                 "unlisted_pairs",
                 f"{self.name} lists {count(listed, 'edge')} among {len(self.network.nodes):,} nodes, and other pairs "
                 "count as 0. If the list was cut from a larger one, the result is not that of the whole network.",
-                first=not description.directed_edges and "total_edges" not in description.edge_columns,
+                first=bool(looks_cut) and "total_edges" not in description.edge_columns,
             )
 
     @cached_property

@@ -61,6 +61,11 @@ def test_a_whole_file_is_taken_until_rows_are_removed(whole, tmp_path):
     assert him(whole, thinned, edges="listed") > 0.01
 
 
-def test_a_bare_list_that_may_have_been_cut_leads_with_a_caution(cut):
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_bare_list_that_may_have_been_cut_leads_with_a_caution(cut, binary):
     bare = genetempo.read(cut.edges.select("source", "target", "weight"), kind="network")
-    assert "unlisted_pairs" in [note.code for note in network_modules(bare).notes if note.caution]
+    assert "unlisted_pairs" in [note.code for note in network_modules(bare, binary=binary).notes if note.caution]
+
+
+def test_a_file_without_weights_is_not_taken_for_the_whole_in_silence(cut, tmp_path):
+    assert "unlisted_pairs" in [note.code for note in network_modules(saved(cut, tmp_path / "network.sif")).notes]

@@ -71,9 +71,8 @@ class _Solver:
     def _fewest_nodes(self, block: list[Route]) -> dict[int, np.ndarray]:
         # Nodes that serve the same routes are one variable, which costs what the cheapest of them does.
         twins = _twins(block)
-        programme = Programme(
-            [route for route in block if all(node in twins for node in route.nodes)], self._time_limit
-        )
+        distinct = [route for route in dict.fromkeys(block) if all(node in twins for node in route.nodes)]
+        programme = Programme(distinct, self._time_limit, one_route_a_pair=True)
         nodes = list(range(len(programme.nodes)))
         if any(route.arcs for route in block):
             programme.minimise(programme.pairs, -1, whole=True)
@@ -110,7 +109,7 @@ class _Solver:
 
     def _most_paths(self, block: list[Route], allowed: np.ndarray, needed: np.ndarray) -> np.ndarray:
         """Both arrays are routes x solutions. A route is `needed` where its pair has no uncontested path."""
-        programme = Programme(block, self._time_limit)
+        programme = Programme(block, self._time_limit, one_route_a_pair=False)
         firsts = {route.pair: row for row, route in reversed(list(enumerate(block))) if route.pair}
         needed = needed[sorted(firsts.values())]
         kept = allowed.copy()
@@ -143,14 +142,21 @@ def _reduce(routes: list[Route]) -> tuple[list[Route], list[int]]:
     """The routes that still bear on stages 1 and 2, and the nodes that every optimum has.
 
     A pair with an uncontested route is connected in every optimum. If that route is free, the pair needs nothing; if
-    it is the pair's only one, its nodes are needed, and are then free for the others.
+    it is the pair's only one, its nodes are needed, and are then free for the others. Where one node connects a pair
+    uncontested, the pair's other routes through that node are detours.
     """
     needed: list[int] = []
     while True:
         settled = {route.pair for route in routes if not route.nodes and not route.arcs}
         choices = Counter(route.pair for route in routes)
         forced = {node for route in routes if choices[route.pair] == 1 and not route.arcs for node in route.nodes}
-        if not settled and not forced:
+        alone = {(route.pair, route.nodes[0]) for route in routes if len(route.nodes) == 1 and not route.arcs}
+        detours = {
+            route
+            for route in routes
+            if len(route.nodes) + len(route.arcs) > 1 and any((route.pair, node) in alone for node in route.nodes)
+        }
+        if not settled and not forced and not detours:
             return routes, needed
         needed += forced
         routes = _only_contested(
@@ -159,7 +165,7 @@ def _reduce(routes: list[Route]) -> tuple[list[Route], list[int]]:
                 if forced.isdisjoint(route.nodes)
                 else route._replace(nodes=tuple(sorted(set(route.nodes) - forced)))
                 for route in routes
-                if route.pair not in settled
+                if route.pair not in settled and route not in detours
             ]
         )
 

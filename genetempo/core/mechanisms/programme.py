@@ -23,49 +23,56 @@ class Route(NamedTuple):
 
 
 class Programme:
-    """Variables in [0, 1] for nodes used, edges pointing forward, routes used and pairs connected.
+    """Variables in [0, 1] for nodes used, directions taken, routes used and pairs connected.
 
-    Whole values for nodes and edges give whole values for the rest. `gap` is None while every solve was optimal.
+    `gap` is None while every solve was optimal.
     """
 
-    def __init__(self, routes: Sequence[Route], time_limit: float) -> None:
+    def __init__(self, routes: Sequence[Route], time_limit: float, *, one_route_a_pair: bool) -> None:
+        """Where `one_route_a_pair` is enough, a pair's routes share each node and direction that they need.
+
+        A relaxation then cannot connect a pair by many slivers of routes through a sliver of a hub.
+        """
         self._time_limit, self._rows = time_limit, list[tuple[list[int], list[int], int]]()
         self.gap: float | None = None
         self.nodes = sorted({node for route in routes for node in route.nodes})
         edges = sorted({(min(arc), max(arc)) for route in routes for arc in route.arcs})
-        column: dict[object, int] = {key: at for at, key in enumerate([*self.nodes, *edges])}
+        choices = [*self.nodes, *edges, *(edge[::-1] for edge in edges)]
+        column: dict[object, int] = {key: at for at, key in enumerate(choices)}
         self._choices = self.size = len(column)
-        self.routes = [self._add_route(route, column) for route in routes]
-        by_pair, rivals = defaultdict(list), defaultdict(list)
-        for route, used in zip(routes, self.routes, strict=True):
+        for edge in edges:
+            ways = [column[edge], column[edge[::-1]]]
+            # Bounding both ways by a costly end, and not just by 1, makes most relaxations whole.
+            ends = [([*ways, column[node]], [1, 1, -1], 0) for node in edge if node in column]
+            self._rows += ends or [(ways, [1, 1], 1)]
+        self.routes: list[int] = []
+        by_pair, sharing = defaultdict(list), defaultdict(list)
+        for route in routes:
+            if len(route.nodes) == 1 and not route.arcs:
+                used = column[route.nodes[0]]
+            else:
+                used = self._new_variable()
+                for need in (*route.nodes, *route.arcs):
+                    sharing[route.pair if one_route_a_pair else used, column[need]].append(used)
+            self.routes.append(used)
             by_pair[route.pair].append(used)
         by_pair.pop(None, None)
-        self.pairs = list(range(self.size, self.size + len(by_pair)))
-        self.size += len(by_pair)
+        self._rows += [([*users, need], [1] * len(users) + [-1], 0) for (_, need), users in sharing.items()]
+        self.pairs = [self._new_variable() for _ in by_pair]
         for connected, used_by in zip(self.pairs, by_pair.values(), strict=True):
-            distinct = sorted(set(used_by))
-            self._rows.append(([connected, *distinct], [1] + [-1] * len(distinct), 0))
-        # Two routes that cross an edge of a node in opposite ways cannot share a fraction of that node. Whole
-        # solutions meet this anyway, but it makes most relaxations whole.
-        for route, used in zip(routes, self.routes, strict=True):
-            for arc in route.arcs:
-                rivals[arc].append(used)
-                for node in set(arc).intersection(route.nodes):
-                    self._rows += [([used, rival, column[node]], [1, 1, -1], 0) for rival in rivals[arc[::-1]][:8]]
+            self._rows.append(([connected, *used_by], [1] + [-1] * len(used_by), 0))
         self._highs = self._relaxation()
-        # A first solution, should time run out: every node, every edge forward, and whatever routes that allows.
-        self.solution = np.ones(self.size)
-        self.solution[self.routes] = [all(a < b for a, b in route.arcs) for route in routes]
-        self.solution[self.pairs] = [self.solution[used_by].max() for used_by in by_pair.values()]
+        # A first solution, should time run out: every node, every edge forward, and a route for each pair that has one.
+        self.solution = np.zeros(self.size)
+        self.solution[: len(self.nodes) + len(edges)] = 1
+        forward = {used for route, used in zip(routes, self.routes, strict=True) if all(a < b for a, b in route.arcs)}
+        for connected, used_by in zip(self.pairs, by_pair.values(), strict=True):
+            if possible := forward.intersection(used_by):
+                self.solution[[connected, min(possible)]] = 1
 
-    def _add_route(self, route: Route, column: dict[object, int]) -> int:
-        if len(route.nodes) == 1 and not route.arcs:
-            return column[route.nodes[0]]
-        used, self.size = self.size, self.size + 1
-        self._rows += [([used, column[node]], [1, -1], 0) for node in route.nodes]
-        for a, b in route.arcs:
-            self._rows.append(([used, column[a, b]], [1, -1], 0) if a < b else ([used, column[b, a]], [1, 1], 1))
-        return used
+    def _new_variable(self) -> int:
+        self.size += 1
+        return self.size - 1
 
     def _relaxation(self) -> Any:
         highs = _new_highs()

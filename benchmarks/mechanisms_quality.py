@@ -13,6 +13,8 @@ UNRELATED = {
     "one series of 12": {"conditions": 1, "times": 12},
     "a proteome of 4 factors": {"factors": 4},
     "a quiet control": {"conditions": 2, "replicates": 2, "times": 7, "quiet": 14},
+    "waves, 4 series of 9": {"waves": True},
+    "waves, 2 series of 10": {"waves": True, "conditions": 2, "times": 10},
 }
 
 
@@ -38,6 +40,7 @@ def main():
     designs = {
         "random walks, 4 series of 9": {},
         "weights of either sign, noisy proteins": {"mixed": True, "blur": 0.25},
+        "a tenth of the values missing": {"missing": 0.1},
         "independent samples": {"order": 0},
         "1,000 yeast genes as proteins": {"x": reference_case()[1][:36, :1000].T},
         "1,000 random walks": {"proteins": 1000},

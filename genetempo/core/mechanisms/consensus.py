@@ -14,16 +14,18 @@ from genetempo.core.journal import note
 from genetempo.core.kinds import Chart, Table
 from genetempo.core.mechanisms.frames import stacked
 from genetempo.core.mechanisms.study import Study
-from genetempo.core.mechanisms.validation import ALPHA, FRACTIONS, judge
+from genetempo.core.mechanisms.validation import ALPHA, FRACTIONS, SCORES, judge
 from genetempo.core.sharded import Arrays
 
 _LOOSE_GAP = 1e-4
+_LUCK = 1.5
+"""The largest of n squared normal values exceeds their mean by about this times log n."""
 
 _CURVE = {
     "module": pl.String,
     "method": pl.String,
     "fraction": pl.Float64,
-    **{f.format(s): pl.Float64 for s in ("r", "rmse") for f in ("{}", "null_{}", "null_{}_sd", "z_{}", "p_{}")},
+    **{f.format(s): pl.Float64 for s in SCORES for f in ("{}", "null_{}", "null_{}_sd", "z_{}", "p_{}")},
     "significant": pl.Boolean,
     "chosen": pl.Boolean,
     "proteins": pl.Float64,
@@ -74,6 +76,7 @@ class Findings:
 
     study: Study
     n_folds: int
+    balanced: bool
     min_folds: float
     min_explained: float
     min_weight: float | None
@@ -85,14 +88,14 @@ class Findings:
 
     def add(self, module: str, fits: dict[str, list[Arrays]]) -> None:
         """`fits` has each method's draws, the real one first. The first method names the regulators."""
-        verdicts = [judge(np.array([draw["scores"][:2] for draw in draws])) for draws in fits.values()]
+        verdicts = [judge(np.array([draw["scores"] for draw in draws]), self.balanced) for draws in fits.values()]
         for (method, draws), verdict in zip(fits.items(), verdicts, strict=True):
             step, _, selections = draws[0]["weights"].T[:3]
             proteins = np.bincount(step.astype(int), selections, len(FRACTIONS)) / self.n_folds
             self.curves.append(
                 verdict.curve.with_columns(module=pl.lit(module), method=pl.lit(method), proteins=proteins)
             )
-            if (gap := max(draw["scores"][2, 0] for draw in draws)) > _LOOSE_GAP:
+            if (gap := max(draw["gap"][0] for draw in draws)) > _LOOSE_GAP:
                 message = f"A fit of module {module} stopped up to {gap:.2%} short of its optimum."
                 note("not_converged", message, first=True)
         verdict, draws, found = verdicts[0], next(iter(fits.values())), 0
@@ -126,15 +129,15 @@ class Findings:
     def _consensus(self, module: str, draws: Sequence[Arrays], step: int) -> pl.DataFrame:
         from scipy.special import ndtr
 
-        study = self.study
+        study, y = self.study, self.study.y(module)
         chosen = np.flatnonzero(self._at(draws[0], step)[0])
         selections, *sums = np.stack([self._at(draw, step)[:, chosen] for draw in draws], axis=1)
         weight, size, absolute = sums / np.maximum(selections, 1)
-        effect = size * study.x[:, chosen].std(axis=0) / study.y(module).std()
+        effect = size * study.x[:, chosen].std(axis=0) / y.std()
         share = selections[0] / self.n_folds
         explained, usual = np.full(len(chosen), np.nan), np.flatnonzero(share >= self.min_folds)
         usual = usual[np.argsort(-effect[0, usual], kind="stable")]
-        explained[usual] = own_shares(study.x[:, chosen[usual]], study.y(module), self.min_explained)
+        explained[usual] = own_shares(study.x[:, chosen[usual]], y, self.min_explained, len(study.proteins))
         # Null data must give the protein less than the bar: its own effect, or the paper's fixed weight.
         if self.min_weight is None:
             null, bar, strong = np.ma.array(effect[1:]), effect[0], explained >= self.min_explained
@@ -183,7 +186,7 @@ class Findings:
         regulators = regulators.join(tests, on="module", maintain_order="left")
         if compared:
             curves = curves.with_columns(fit=pl.concat_str("module", "method", separator=", "))
-        charts = [_curve(score, name, "fit" if compared else "module") for score, name in _SCORES.items()]
+        charts = [_curve(score, name, "fit" if compared else "module") for score, name in _CHARTED.items()]
         return ProteinRegulators(
             Table(regulators, [_EFFECTS]),
             Table(curves, charts),
@@ -194,18 +197,21 @@ class Findings:
         )
 
 
-def own_shares(x: np.ndarray, y: np.ndarray, least: float) -> np.ndarray:
+def own_shares(x: np.ndarray, y: np.ndarray, least: float, tried: int) -> np.ndarray:
     """The share of the variance of `y` that each column of `x` alone explains, beyond what noise would give it.
 
     The LASSO shrinks the true proteins' weights and makes up for it with their look-alikes. Least squares does not,
     so they are refitted, and the one with the least share leaves until all have `least`. Columns come best first.
+    They are the best of `tried` proteins, of which some would match the residual's main pattern by luck.
     """
     shares, kept = np.full(x.shape[1], np.nan), list(range(min(x.shape[1], len(x) // 2)))
     x = x / np.linalg.norm(x, axis=0)
     while kept:
         inverse = np.linalg.inv(x[:, kept].T @ x[:, kept] + 1e-9 * np.eye(len(kept)))
         weights = inverse @ x[:, kept].T @ y
-        noise = np.sum((y - x[:, kept] @ weights) ** 2) / (len(x) - 1 - len(kept))
+        residual = y - x[:, kept] @ weights
+        left = np.linalg.eigvalsh(residual @ residual.T)
+        noise = (left.sum() + _LUCK * np.log(tried) * left[-1]) / (len(x) - 1 - len(kept))
         shares[kept] = np.maximum(np.sum(weights**2, axis=1) / inverse.diagonal() - noise, 0) / np.sum(y**2)
         if shares[kept].min() >= least:
             break
@@ -227,7 +233,7 @@ def _curve(score: str, name: str, per: str) -> Chart:
     )
 
 
-_SCORES = {"r": "Pearson r", "rmse": "RMSE (log units)"}
+_CHARTED = {"r": "Pearson r", "rmse": "RMSE (log units)"}
 _PREDICTABLE = Chart(
     mark="point",
     title="How well proteins predict each module",

@@ -6,12 +6,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from genetempo.core.errors import bad_parameter, count, examples
+from genetempo.core.errors import count, examples
 from genetempo.core.ids import match_ids
 from genetempo.core.journal import note
 from genetempo.core.kinds import GeneSets, Network
-
-MOST_PATHS = 100_000
 
 Path = tuple[int, ...]
 Pair = tuple[int, int]
@@ -21,7 +19,8 @@ class Interactome:
     """Nodes are known by their positions in `names`. Where two have both kinds of edge, only the directed counts."""
 
     def __init__(self, network: Network, excluded: GeneSets | None) -> None:
-        self.names, self._size, self._network = network.nodes["node"], len(network.nodes), network
+        # Sorted, so that the random draws do not depend on the order of the file's rows.
+        self.names, self._size, self._network = network.nodes["node"].sort(), len(network.nodes), network
         self._excluded = self.find(excluded.genes[excluded.members]) if excluded else np.empty(0, int)
         if len(gone := self.names[np.unique(self._excluded[self._excluded >= 0])]):
             note("nodes_excluded", f"{count(len(gone), 'node')} of the interactions excluded: {examples(gone, 3)}.")
@@ -32,7 +31,8 @@ class Interactome:
     @cached_property
     def _arcs(self) -> tuple[np.ndarray, np.ndarray]:
         """Every step that a path may take, as source x nodes + target, sorted; and those along directed edges."""
-        size, (a, b) = self._size, self._network.ends.astype(np.int64)
+        positions = np.argsort(self._network.nodes["node"].arg_sort().to_numpy())
+        size, (a, b) = self._size, positions[self._network.ends]
         kept = (a != b) & ~np.isin(a, self._excluded) & ~np.isin(b, self._excluded)
         forward, backward, directed = (
             (a * size + b)[kept],
@@ -66,20 +66,14 @@ class Interactome:
         start, stop = arcs.searchsorted((first, first + self._size))
         return arcs[start:stop] - first
 
-    def candidate_paths(self, pairs: Iterable[Pair], max_length: int) -> list[Path]:
+    def candidate_paths(self, pairs: Iterable[Pair], max_length: int) -> Iterator[Path]:
         """The simple paths from each source that end at the first of its own sinks that they meet."""
         sinks_of: dict[int, set[int]] = {}
         for source, sink in pairs:
             if source != sink and min(source, sink) >= 0:
                 sinks_of.setdefault(source, set()).add(sink)
-        paths: list[Path] = []
         for source, sinks in sorted(sinks_of.items()):
-            for path in self._extend((source,), self._distances(sinks, max_length - 1), max_length):
-                paths.append(path)
-                if len(paths) > MOST_PATHS:
-                    message = f"A module has over {MOST_PATHS:,} candidate paths. Lower max_length, or exclude hubs."
-                    raise bad_parameter("max_length", message)
-        return paths
+            yield from self._extend((source,), self._distances(sinks, max_length - 1), max_length)
 
     def _distances(self, sinks: set[int], farthest: int) -> np.ndarray:
         """How many steps each node is from a sink, or one more than `farthest`."""

@@ -11,7 +11,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
-from genetempo.core.errors import InputError, count, examples
+from genetempo.core.errors import InputError, bad_parameter, count, examples
 from genetempo.core.ids import match_or_refuse
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression, GeneSets, Network, Table
@@ -22,6 +22,7 @@ from genetempo.core.mechanisms.pairs import PROTEIN, StandIns, Tasks, find_tasks
 from genetempo.core.mechanisms.subnetwork import Assembly, Subnetworks, Task, summarise_run
 from genetempo.core.sharded import Arrays, Sharded, blocks, concatenate
 
+MOST_PATHS = 100_000
 _DRAWS_IN_A_PART = 4
 
 
@@ -50,7 +51,7 @@ def _cost(request: Request) -> Cost:
     pairs = request.pairs.shape[0] if request.pairs else request.module_regulators.shape[0] + 4 * proteins
     branching = (1 + 2 * edges / max(1, nodes)) ** (request.max_length - 1)
     # Longer paths leave far more to the solver.
-    solving = (1.5e-6 if request.max_length > 2 else 3e-8) * branching * (10 + request.solutions)
+    solving = (1.2e-7 if request.max_length > 2 else 3e-8) * branching * (10 + request.solutions)
     seconds = pairs * (request.null_runs + 1) * (1e-5 + solving)
     return Cost(0.02 + 3e-7 * edges + seconds, 300 * edges + 50 * pairs * branching * request.solutions)
 
@@ -108,7 +109,11 @@ def physical_subnetworks(
         if draw:
             swap = stand_ins().draw(task.nodes, task.types, rng)
             ends, regulators = [(swap[source], swap[sink]) for source, sink in ends], list(swap.values())
-        paths, free = graph.candidate_paths(ends, max_length), favoured.union(regulators)
+        paths, free = list(islice(graph.candidate_paths(ends, max_length), MOST_PATHS + 1)), favoured.union(regulators)
+        if len(paths) > MOST_PATHS:
+            whose = f"{'A null run of module' if draw else 'Module'} {examples([task.module])}"
+            message = f"{whose} has over {MOST_PATHS:,} candidate paths. Lower max_length, or exclude hubs."
+            raise bad_parameter("max_length", message)
         ensemble = solve_ensemble(paths, free, graph.is_directed, solutions, time_limit, rng)
         return summarise_run(paths, ensemble, free, max_length, with_paths=not draw)
 
@@ -143,7 +148,8 @@ def _located(wanted: Tasks, graph: Interactome) -> list[Task]:
     pairs: dict[str, list[tuple[int, int]]] = {}
     for module, source, sink, _ in wanted.pairs.iter_rows():
         pairs.setdefault(module, []).append((node[source], node[sink]))
-    modules = wanted.regulators.group_by("module", maintain_order=True).agg("regulator", "type")
+    by_module = wanted.regulators.group_by("module", maintain_order=True)
+    modules = by_module.agg(pl.col("regulator", "type").sort_by("regulator"))
     return [
         Task(module, np.array([node[name] for name in regulators]), types, pairs.get(module, []))
         for module, regulators, types in modules.iter_rows()

@@ -10,12 +10,20 @@ from pydantic import Field
 
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
 from genetempo.core.journal import journal, note, settle
-from genetempo.core.kinds import Expression, GeneSets
+from genetempo.core.kinds import Expression, GeneSets, Modules
 from genetempo.core.mechanisms.consensus import Findings, ProteinRegulators
+from genetempo.core.mechanisms.gaps import Fill
 from genetempo.core.mechanisms.proteome import match_samples
 from genetempo.core.mechanisms.study import Study, require_samples
 from genetempo.core.mechanisms.surrogates import covariance_root, smooth_surrogate
-from genetempo.core.mechanisms.validation import PATTERNS, Folds, choose_folds, cross_validate, make_folds, whole_path
+from genetempo.core.mechanisms.validation import (
+    PATTERNS,
+    Folds,
+    choose_folds,
+    cross_validate,
+    make_protocol,
+    whole_path,
+)
 from genetempo.core.sharded import Arrays, Sharded
 
 
@@ -53,7 +61,7 @@ def _cost(request: Request) -> Cost:
 def protein_regulators(
     expression: Annotated[Expression, "The mRNA levels."],
     proteins: Annotated[Expression, "Protein levels in some or all of the same samples. Values may be missing."],
-    modules: Annotated[GeneSets, "The modules whose genes are to be predicted."],
+    modules: Annotated[Modules | GeneSets, "The genes to predict. Members with a negative score are turned over."],
     *,
     method: Annotated[
         Literal["group_lasso", "lasso", "both"],
@@ -87,6 +95,10 @@ def protein_regulators(
     max_missing: Annotated[
         float, Field(gt=0, le=1, description="Keep proteins that lack less than this share of the samples.")
     ] = 0.5,
+    fill: Annotated[
+        Fill,
+        Field(description="Predict a missing protein value from the other samples, or use the paper's series mean."),
+    ] = "regression",
     seed: Seed = 0,
 ) -> Sharded[ProteinRegulators]:
     """Find the few proteins whose levels predict the mRNA of a whole module.
@@ -97,7 +109,7 @@ def protein_regulators(
     weight. Unlike the paper, the defaults keep the null as smooth in time as the data, balance the proteins before
     fitting, and judge weights without units.
     """
-    study = Study.of(expression, proteins, modules, max_missing)
+    study = Study.of(expression, proteins, modules, max_missing, fill)
     scheme, held_out = choose_folds(study.points, folds)
     settle(folds=scheme)
     n_folds = int(held_out.max()) + 1
@@ -110,7 +122,7 @@ def protein_regulators(
         note("easy_null", message, first=True)
     methods = ["group_lasso", "lasso"] if method == "both" else [method]
     root = cache(lambda: covariance_root(study.x, study.points))
-    training = cache(lambda: make_folds(held_out, root() if balance else None))
+    protocol = cache(lambda: make_protocol(held_out, root() if balance else None))
 
     def run(part: tuple[str, str, int]) -> Arrays:
         module, fitted_by, draw = part
@@ -118,11 +130,11 @@ def protein_regulators(
         if draw:
             x = smooth_surrogate(x, root(), rng) if null == "smooth" else rng.permutation(x)
         y = study.y(module)
-        fit = cross_validate(x, y, training(), per_gene=fitted_by == "lasso", absolute=not draw)
+        fit = cross_validate(x, y, protocol(), per_gene=fitted_by == "lasso", absolute=not draw)
         return fit if draw or fitted_by == "lasso" else {**fit, **whole_path(x, y)}
 
     def merge(parts: Iterator[Arrays]) -> ProteinRegulators:
-        findings = Findings(study, n_folds, min_folds, min_explained, min_weight)
+        findings = Findings(study, n_folds, balance, min_folds, min_explained, min_weight)
         for module in study.members:
             findings.add(module, {name: list(islice(parts, permutations + 1)) for name in methods})
         return findings.tables(compared=method == "both")

@@ -21,7 +21,7 @@ _SUPPORT = {"confidence": _REAL, "fdr": _REAL, "significant": _FLAG}
 _NODES = {"node": _TEXT, "module": _TEXT, "role": _TEXT, "type": _TEXT, **_SUPPORT}
 _EDGES = {"source": _TEXT, "target": _TEXT, "module": _TEXT, "oriented": _FLAG, **_SUPPORT}
 _PATHS = {
-    **dict.fromkeys(("module", "path", "source", "sink"), _TEXT),
+    **dict.fromkeys(("module", "path", "source", "via_1", "via_2", "sink"), _TEXT),
     "length": _WHOLE,
     "confidence": _REAL,
     "significant": _FLAG,
@@ -110,21 +110,16 @@ class Assembly:
         for padded, confidence in zip(real["paths"].tolist(), real["confidence"].tolist(), strict=True):
             path, passes = tuple(node for node in padded if node >= 0), confidence >= self.threshold
             names = [self._names[node] for node in path]
+            via = [*names[1:-1], None, None][:2]  # an id may itself hold a ">"
             self.rows["paths"].append(
-                (task.module, ">".join(names), names[0], names[-1], len(path) - 1, confidence, passes)
+                (task.module, ">".join(names), names[0], *via, names[-1], len(path) - 1, confidence, passes)
             )
             reported.update(_items(path) if passes else ())
         self._add_items(task, real["items"], np.vstack([np.empty((0, 3)), *(part["items"] for part in null)]), reported)
         (connected, costly, gap), candidates = real["totals"][0], len(real["paths"])
-        status = (
-            "no_pairs"
-            if not task.pairs
-            else "no_path"
-            if not candidates
-            else "optimal"
-            if np.isnan(gap)
-            else "time_limit"
-        )
+        status = "optimal" if np.isnan(gap) else "time_limit"
+        if not candidates:
+            status = "no_path" if task.pairs else "no_pairs"
         chance: tuple[float | None, ...] = (None, None, None)
         if null:
             pairs, nodes, gaps = np.vstack([part["totals"] for part in null]).T
@@ -191,7 +186,8 @@ class Assembly:
         if len(late := summary.filter(status="time_limit")):
             message = f"The time limit stopped a solve for {count(len(late), 'module')}: {examples(late['module'])}."
             gap = late.select(pl.max("gap")).item()
-            note("time_limit", f"{message} They may not be optimal, by a gap of up to {gap:.1%}.", first=True)
+            doubt = f"They may be up to {gap:.1%} from the optimum, and their confidences too high. Raise time_limit."
+            note("time_limit", f"{message} {doubt}", first=True)
         if self.null_timeouts:
             message = f"The time limit stopped a solve in {count(self.null_timeouts, 'null run')}, so fdr is rough."
             note("null_time_limit", message, first=True)

@@ -12,12 +12,15 @@ from genetempo.core.sharded import Arrays
 
 Folds = Literal["series", "blocks", "paper"]
 FRACTIONS = np.array([0.99, 0.75, 0.5, 0.25, 0.1, 0.01])
+_USABLE = (FRACTIONS >= 0.1) & (FRACTIONS <= 0.75)
+SCORES = ("r", "rmse", "pattern_r")
 ALPHA = 0.05
 MOST_FOLDS = 10
 _FEWEST_SERIES = 3
 _R_SLACK = 0.05
 _VARIANCE_CAP = 0.5
-PATTERNS = 4
+_NOISE_EDGE = 4
+PATTERNS = 6
 
 
 def choose_folds(points: pl.DataFrame, wanted: Folds | None) -> tuple[Folds, np.ndarray]:
@@ -37,33 +40,41 @@ class Fold(NamedTuple):
     """The samples held out."""
     mixing: np.ndarray
     """Turns all samples into the rows that are fitted. Its columns for the held samples are zero."""
+
+
+class Protocol(NamedTuple):
+    folds: list[Fold]
+    damping: np.ndarray
+    """The same mixing for all of the samples, under which predictions are judged."""
     balanced: bool
-    """Whether each protein is then scaled to length 1, and only the module's main patterns are fitted."""
+    """Whether each protein is also scaled to length 1, and only the module's main patterns are fitted."""
 
 
-def make_folds(numbers: np.ndarray, root: np.ndarray | None) -> list[Fold]:
+def make_protocol(numbers: np.ndarray, root: np.ndarray | None) -> Protocol:
     """Given the `root` of the proteins' covariance, damp its strongest patterns in each fold's training samples.
 
     Smooth proteins all look alike in those few patterns, so the LASSO cannot tell which one a module follows. Damping
     both sides of Y = XW leaves W as it is.
     """
-    folds = []
-    for number in range(numbers.max() + 1):
-        mixing = np.eye(len(numbers))[numbers != number]
-        if root is not None:
-            variances, patterns = np.linalg.eigh(mixing @ root @ root @ mixing.T)
-            excess = np.maximum(variances / (_VARIANCE_CAP * variances.mean()), 1)
-            mixing = patterns / np.sqrt(excess) @ patterns.T @ mixing
-        folds.append(Fold(np.flatnonzero(numbers == number), mixing, root is not None))
-    return folds
+
+    def damped(rows: np.ndarray) -> np.ndarray:
+        if root is None:
+            return rows
+        variances, patterns = np.linalg.eigh(rows @ root @ root @ rows.T)
+        excess = np.maximum(variances / (_VARIANCE_CAP * variances.mean()), 1)
+        return patterns / np.sqrt(excess) @ patterns.T @ rows
+
+    samples = np.eye(len(numbers))
+    folds = [Fold(np.flatnonzero(numbers == k), damped(samples[numbers != k])) for k in range(numbers.max() + 1)]
+    return Protocol(folds, damped(samples), root is not None)
 
 
-def cross_validate(x: np.ndarray, y: np.ndarray, folds: list[Fold], per_gene: bool, absolute: bool) -> Arrays:
+def cross_validate(x: np.ndarray, y: np.ndarray, protocol: Protocol, per_gene: bool, absolute: bool) -> Arrays:
     """Fit each fold's path, and predict the samples held out. `x` and `y` have a row per sample.
 
-    `scores` has r, RMSE and the duality gap for each fraction. `weights` has a row for each fraction and protein that
-    some fold selects: those two numbers, how many folds, and the sums over them of the weights' mean, root mean square
-    and (if asked for) mean absolute value over genes.
+    `scores` has r, RMSE and the r of the damped main patterns for each fraction; `gap` is the widest duality gap.
+    `weights` has a row for each fraction and protein that some fold selects: those two numbers, how many folds, and
+    the sums over them of the weights' mean, root mean square and (if asked for) mean absolute value over genes.
     """
     tiles, genes = tiled(x), y.shape[1]
     narrow, basis = (y, None) if per_gene else compress(y)
@@ -72,15 +83,18 @@ def cross_validate(x: np.ndarray, y: np.ndarray, folds: list[Fold], per_gene: bo
     predicted, gap = np.zeros((len(FRACTIONS), *narrow.shape)), 0.0
     totals = np.zeros((4, len(FRACTIONS), x.shape[1]))
     floor = 0.01 * np.einsum("tsp,tsp->tp", tiles, tiles) + 1e-300  # a protein may vary in the held samples alone
-    for held, mixing, balanced in folds:
+    for held, mixing in protocol.folds:
         training, lengths, sums = mixing @ tiles, np.ones(floor.shape), np.zeros((3, *totals.shape[1:]))
-        if balanced:
+        if protocol.balanced:
             lengths = np.sqrt(np.maximum(np.einsum("tsp,tsp->tp", training, training), floor))
             training *= 1 / lengths[:, None]
         for fitted in columns:
-            axes = _axes(np.delete(narrow[:, fitted], held, axis=0), PATTERNS if balanced else len(y))
-            steps, proteins, weights, _, fit_gap = solve_path(training, mixing @ narrow[:, fitted] @ axes, FRACTIONS)
-            weights = weights / lengths.take(proteins)[:, None] @ axes.T
+            tasks = narrow[:, fitted]
+            to_patterns = from_patterns = np.eye(tasks.shape[1])
+            if protocol.balanced and not per_gene:
+                to_patterns, from_patterns, _ = _main_patterns(np.delete(tasks, held, axis=0))
+            steps, proteins, weights, _, fit_gap = solve_path(training, mixing @ tasks @ to_patterns, FRACTIONS)
+            weights = weights / lengths.take(proteins)[:, None] @ from_patterns
             predicted[:, held, fitted] = _predict(x[held], steps, proteins, weights)
             sums[0, steps, proteins] += weights @ ones[fitted]
             sums[1, steps, proteins] += np.einsum("pg,pg->p", weights, weights)
@@ -96,14 +110,32 @@ def cross_validate(x: np.ndarray, y: np.ndarray, folds: list[Fold], per_gene: bo
     rmse = np.sqrt(np.sum((predicted - narrow) ** 2, axis=(1, 2)) / y.size)
     step, protein = np.nonzero(totals[0])
     return {
-        "scores": np.stack([r, rmse, np.full(len(r), gap)]),
+        "scores": np.stack([r, rmse, _pattern_r(predicted, narrow, protocol.damping)]),
+        "gap": np.array([gap]),
         "weights": np.column_stack([step, protein, totals[:, step, protein].T]),
     }
 
 
-def _axes(y: np.ndarray, most: int) -> np.ndarray:
-    """The principal axes of `y`, if it has too many columns. Damping would raise the noise in the others."""
-    return np.eye(y.shape[1]) if y.shape[1] <= most else np.linalg.eigh(y.T @ y)[1][:, -most:]
+def _main_patterns(y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The maps from the columns of `y` to its main patterns and back, and which patterns stand clear of noise.
+
+    Damping would raise the noise in the others. The first pattern shows only the sum of a module's regulators. The
+    weaker ones tell them apart, so they are lifted halfway to it on a log scale, as far as they stand clear.
+    """
+    _, lengths, axes = np.linalg.svd(y, full_matrices=False)
+    variances = np.maximum(lengths**2, 1e-6 * lengths[0] ** 2 + 1e-300)
+    main, axes = variances[:PATTERNS], axes[:PATTERNS]
+    signal = 1 - _NOISE_EDGE * np.median(variances) / main
+    lifts = np.sqrt(np.maximum(signal * np.sqrt(main[0] / main), 1))
+    return axes.T * lifts, axes / lifts[:, None], (signal > 0) | (main == main[0])
+
+
+def _pattern_r(predicted: np.ndarray, y: np.ndarray, damping: np.ndarray) -> np.ndarray:
+    """Plain r is mostly the slow trends, which any smooth protein predicts, and the genes' noise, which none does."""
+    to_patterns, _, clear = _main_patterns(y)
+    ours, true = (damping @ values @ to_patterns[:, clear] for values in (predicted, y))
+    squares = np.sum(ours**2, axis=(1, 2)) * np.sum(true**2)
+    return np.sum(ours * true, axis=(1, 2)) / np.sqrt(np.maximum(squares, 1e-300))
 
 
 def whole_path(x: np.ndarray, y: np.ndarray) -> Arrays:
@@ -133,29 +165,24 @@ class Verdict(NamedTuple):
     """The number of the fraction chosen, if the module is predictable at a usable one."""
 
 
-def judge(scores: np.ndarray) -> Verdict:
-    """Test the first of `scores` (draws x [r, RMSE] x fractions) against the rest, and choose a fraction."""
+def judge(scores: np.ndarray, balanced: bool) -> Verdict:
+    """Test the first of `scores` (draws x SCORES x fractions) against the rest, and choose a fraction."""
     from scipy.special import ndtr
 
-    (r, rmse), null = scores[0], scores[1:]
+    real, null, r = scores[0], scores[1:], scores[0, 0]
     mean, sd = null.mean(axis=0), null.std(axis=0, ddof=1)
-    better = np.array([[1], [-1]])
-    z = better * _standardised(scores[0] - mean, sd)
-    significant = (ndtr(-z) < ALPHA).any(axis=0)
-    # Twelve z-tests would pass too many modules, so the best of them is ranked among the best of each null draw.
-    even = np.stack([np.arctanh(scores[:, 0] * (1 - 1e-9)), -np.log(scores[:, 1] + 1e-300)], axis=1)
-    best = _standardised(even - even.mean(axis=0), even.std(axis=0)).max(axis=(1, 2))
+    better = np.array([[1], [-1], [1]])
+    z = better * np.divide(real - mean, sd, out=np.zeros(sd.shape), where=sd > 1e-12)
+    significant = (ndtr(-z if balanced else -z[:2]) < ALPHA).any(axis=0)  # the paper tests r and RMSE alone
+    # So many z-tests would pass too many modules, so one best score is also ranked among those of the null draws.
+    best = scores[:, 2, _USABLE].max(axis=1)
     p = float(np.mean(best >= best[0]))
     predictable = bool(p <= ALPHA and significant.sum() >= 2)
-    usable = significant & (FRACTIONS >= 0.1) & (FRACTIONS <= 0.75) & (r > 0) & predictable
+    usable = significant & _USABLE & (r > 0) & predictable
     step = int(np.argmax(usable & (r >= r[usable].max() - _R_SLACK))) if usable.any() else None
     curve = {"fraction": FRACTIONS}
-    for row, (name, real) in enumerate((("r", r), ("rmse", rmse))):
-        curve |= {name: real, f"null_{name}": mean[row], f"null_{name}_sd": sd[row], f"z_{name}": z[row]}
+    for row, name in enumerate(SCORES):
+        curve |= {name: real[row], f"null_{name}": mean[row], f"null_{name}_sd": sd[row], f"z_{name}": z[row]}
         curve[f"p_{name}"] = ndtr(-z[row])
     curve |= {"significant": significant, "chosen": np.arange(len(FRACTIONS)) == step}
     return Verdict(pl.DataFrame(curve), p, predictable, step)
-
-
-def _standardised(differences: np.ndarray, sd: np.ndarray) -> np.ndarray:
-    return np.divide(differences, sd, out=np.zeros(differences.shape), where=sd > 1e-12)

@@ -7,15 +7,19 @@ from genetempo import Expression, Network, Table, read
 from tests.builders import course, sets_of
 from tests.needs import shared
 
-PAPER = {"balance": False, "folds": "paper", "null": "shuffle", "min_weight": 0.2}
+PAPER = {"balance": False, "folds": "paper", "null": "shuffle", "min_weight": 0.2, "fill": "mean"}
 """The settings of `protein_regulators` that follow the paper."""
 
 
-def walks(rng, rows, conditions=4, replicates=1, times=9, order=1):
-    """Random walks, summed `order` times. Replicates share a curve, beside their own noise."""
+def walks(rng, rows, conditions=4, replicates=1, times=9, order=1, waves=False):
+    """Random walks, summed `order` times, or sine `waves`. Replicates share a curve, beside their own noise."""
     curves = rng.normal(size=(rows, conditions, 1, times))
     for _ in range(order):
         curves = curves.cumsum(axis=3)
+    if waves:
+        cycles, phases = rng.random((2, rows, conditions, 1, 1))
+        curves = np.sin(2 * np.pi * ((0.3 + 1.2 * cycles) * np.linspace(0, 1, times) + phases))
+        curves += rng.normal(0, 0.07, curves.shape)
     values = curves / curves.std() + rng.normal(0, 0.3 if replicates > 1 else 0, (rows, conditions, replicates, times))
     return values.reshape(rows, -1)
 
@@ -33,7 +37,9 @@ def as_study(x, modules, **design):
     return matrix(np.vstack(modules), "g", **design), matrix(x, "p", **design), sets_of(members)
 
 
-def planted(seed, proteins=200, modules=4, genes=20, drivers=3, noise=0.3, mixed=False, blur=0, x=None, **design):
+def planted(
+    seed, proteins=200, modules=4, genes=20, drivers=3, noise=0.3, mixed=False, blur=0, missing=0, x=None, **design
+):
     """A study whose modules each follow a few proteins, and those (module, protein) pairs."""
     rng = np.random.default_rng(seed)
     x = walks(rng, proteins, **design) if x is None else x
@@ -44,7 +50,8 @@ def planted(seed, proteins=200, modules=4, genes=20, drivers=3, noise=0.3, mixed
         signal = (signs * rng.uniform(0.5, 1.5, (genes, drivers))) @ (x[chosen] / x[chosen].std(axis=1, keepdims=True))
         levels.append(signal + rng.normal(0, noise * signal.std(), signal.shape))
         truth |= {(f"m{module}", f"p{protein}") for protein in chosen}
-    return as_study(x + rng.normal(0, blur, x.shape), levels, **design), truth
+    seen = x + rng.normal(0, blur, x.shape)
+    return as_study(np.where(rng.random(x.shape) < missing, np.nan, seen), levels, **design), truth
 
 
 def unrelated(seed, proteins=200, modules=4, genes=20, factors=0, quiet=0, **design):

@@ -70,7 +70,7 @@ def test_paths_and_optima_equal_brute_force(max_length, relaxations, cases, monk
         size, edges, pairs, free = small_case(seed, max_length)
         named = network_of((str(a), str(b), flag) for a, b, flag in edges)
         graph = Interactome(genetempo.Network(pl.DataFrame({"node": list(map(str, range(size)))}), named.edges), None)
-        paths = graph.candidate_paths(pairs, max_length)
+        paths = list(graph.candidate_paths(pairs, max_length))
         directed, expected = naive_paths(size, edges, pairs, max_length)
         assert sorted(paths) == sorted(expected)
         arcs = {arc for path in paths for arc in pairwise(path)} - directed
@@ -118,6 +118,36 @@ def test_the_papers_module():
     graph, pairs = Interactome(inputs["interactions"], None), inputs["pairs"].frame
     ends, names = zip(graph.find(pairs["source"]), graph.find(pairs["sink"]), strict=True), graph.names.to_list()
     assert {">".join(names[node] for node in path) for path in graph.candidate_paths(ends, 3)} == set(authors["path"])
+
+
+def test_the_papers_module_is_solved_with_two_intermediates():
+    summary = physical_subnetworks(**module_1549(), max_length=3, solutions=3, null_runs=0).summary.frame
+    assert summary["status", "connected_pairs", "costly_intermediates"].row(0) == ("optimal", 68, 18)
+
+
+def test_the_order_of_rows_changes_nothing():
+    edges = hub_graph(np.random.default_rng(0), 60, 300).edges["source", "target", "directed"].rows()
+    pairs = [("m", f"g{a}", f"g{b}") for a in range(4) for b in range(3, 7) if a != b]
+    one, two = (
+        physical_subnetworks(network_of(edges[::step]), pairs_of(*pairs[::step]), null_runs=5) for step in (1, -1)
+    )
+    assert one.nodes.frame["confidence"].min() < 1
+    assert one.nodes.frame.equals(two.nodes.frame)
+    assert one.summary.frame.equals(two.summary.frame)
+
+
+def test_paths_name_their_nodes_whatever_the_ids():
+    nodes = ("a>b", "c d", "e;f>", "g")
+    graph = network_of((*edge, False) for edge in pairwise(nodes))
+    paths = physical_subnetworks(graph, pairs_of(("m", "a>b", "g")), max_length=3).paths.frame
+    assert paths["source", "via_1", "via_2", "sink"].rows() == [nodes]
+
+
+def test_a_module_with_too_many_paths_is_named():
+    edges = [("s", f"a{i}") for i in range(320)] + [(f"b{i}", "t") for i in range(320)]
+    edges += [(f"a{i}", f"b{j}") for i, j in product(range(320), repeat=2)]
+    with pytest.raises(InputError, match="Module 'dense' has over 100,000"):
+        physical_subnetworks(network_of((*edge, True) for edge in edges), pairs_of(("dense", "s", "t")), max_length=3)
 
 
 def test_a_solve_that_runs_out_of_time_is_not_called_optimal():

@@ -5,14 +5,15 @@ import polars as pl
 import pytest
 from scipy.stats import norm
 
-from genetempo import InputError, protein_regulators
+from genetempo import InputError, Modules, protein_regulators
 from genetempo.core.mechanisms.consensus import own_shares
+from genetempo.core.mechanisms.gaps import fill_gaps
 from genetempo.core.mechanisms.proteome import match_samples
 from genetempo.core.mechanisms.study import Study
 from genetempo.core.mechanisms.surrogates import covariance_root, smooth_surrogate
 from genetempo.core.mechanisms.validation import FRACTIONS, choose_folds, judge
 from tests.builders import course, sets_of
-from tests.core.mechanisms.studies import PAPER, cautions, codes, planted, unrelated
+from tests.core.mechanisms.studies import PAPER, cautions, codes, planted, unrelated, walks
 
 SMALL = {"proteins": 40, "modules": 1, "genes": 8}
 
@@ -35,13 +36,13 @@ def test_unrelated_smooth_proteins_pass_the_papers_null_but_not_ours():
     ours = pl.concat(protein_regulators(*study).predictability.frame for study in studies)
     assert (ours["regulators"] > 0).mean() <= 0.1
     assert 0.35 < ours["p"].mean() < 0.65
-    shuffled = protein_regulators(*studies[0], null="shuffle")
+    shuffled = protein_regulators(*studies[0], null="shuffle", balance=False)
     assert shuffled.predictability.frame["predictable"].mean() > 0.5
     assert "easy_null" in cautions(shuffled)
 
 
 def test_surrogates_are_as_smooth_as_the_data_but_unrelated_to_it():
-    study = Study.of(*unrelated(0, conditions=2, replicates=2, times=12), 0.5)
+    study = Study.of(*unrelated(0, conditions=2, replicates=2, times=12), 0.5, "mean")
     root, rng = covariance_root(study.x, study.points), np.random.default_rng(0)
     surrogates = [smooth_surrogate(study.x, root, rng) for _ in range(200)]
 
@@ -85,22 +86,22 @@ def test_the_per_gene_baseline_is_compared():
 
 
 def test_z_tests_and_the_choice_of_lambda():
-    null = np.random.default_rng(0).normal([[0], [1]], 0.05, (40, 2, 6))
-    real = np.array([[0.0, 0.5, 0.76, 0.79, 0.8, 0.95], [1.0] * 6])
-    verdict = judge(np.concatenate([real[None], null]))
+    null = np.random.default_rng(0).normal([[0], [1], [0]], 0.05, (40, 3, 6))
+    real = np.array([[0.0, 0.5, 0.76, 0.79, 0.8, 0.95], [1.0] * 6, [0.5] * 6])
+    verdict = judge(np.concatenate([real[None], null]), balanced=False)
     z = (real - null.mean(axis=0)) / null.std(axis=0, ddof=1)
     assert verdict.curve["p_r"].to_numpy() == pytest.approx(norm.sf(z[0]))
     assert verdict.curve["p_rmse"].to_numpy() == pytest.approx(norm.cdf(z[1]))
     assert (FRACTIONS[verdict.step], verdict.p) == (0.5, 1 / 41)
     real[0, :5] = 0
-    assert not judge(np.concatenate([real[None], null])).predictable
+    assert not judge(np.concatenate([real[None], null]), balanced=False).predictable
 
 
 def test_a_look_alike_explains_nothing_of_its_own():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(200, 3))
     x[:, 2] = x[:, 0] + 0.3 * x[:, 2]
-    shares = own_shares(x, x[:, :2] @ np.array([[2.0], [1.0]]) + rng.normal(size=(200, 1)), 0.01)
+    shares = own_shares(x, x[:, :2] @ np.array([[2.0], [1.0]]) + rng.normal(size=(200, 1)), 0.01, 3)
     assert shares == pytest.approx([4 / 6, 1 / 6, 0], abs=0.08)
 
 
@@ -147,12 +148,54 @@ def test_gaps_are_filled_within_series_and_absent_courses_left_out():
     (mrna, proteins, modules), _ = planted(5, **SMALL)
     values = proteins.values.copy()
     values[:, 27:] = values[0, :14] = values[1, 0] = values[2, 9:18] = np.nan
-    study = Study.of(mrna, replace(proteins, values=values), modules, 0.5)
+    study = Study.of(mrna, replace(proteins, values=values), modules, 0.5, "mean")
     assert study.x.shape == (27, 39)
     assert study.x[0, 0] == pytest.approx(study.x[1:9, 0].mean())
     assert study.x[9:18, 1] == pytest.approx(0)
     told = codes(protein_regulators(mrna, replace(proteins, values=values), modules, permutations=19))
     assert {"empty_samples_left_out", "samples_unmatched", "proteins_left_out", "missing_proteins_filled"} <= set(told)
+
+
+@pytest.mark.parametrize(("order", "most"), [(1, 0.75), (0, 1.05)], ids=["smooth", "independent"])
+def test_regression_fills_gaps_better_than_the_series_mean(order, most):
+    rng = np.random.default_rng(0)
+    whole = walks(rng, 200, order=order) + rng.normal(20, 3, (200, 1))
+    gaps, points = rng.random(whole.shape) < 0.2, Study.of(*planted(0, **SMALL)[0], 0.5, "mean").points
+    ours, papers = (fill_gaps(np.where(gaps, np.nan, whole), points, fill) - whole for fill in ("regression", "mean"))
+    assert not ours[~gaps].any()
+    assert np.linalg.norm(ours) < most * np.linalg.norm(papers)
+
+
+def test_the_best_of_many_proteins_is_not_credited_with_a_shared_error():
+    rng = np.random.default_rng(0)
+    x, error = rng.normal(size=(30, 500)), rng.normal(0, 0.7, 30)
+    lucky, y = 1 + np.abs(error @ x[:, 1:]).argmax(), np.outer(x[:, 0] + error, np.ones(10))
+    assert own_shares(x[:, [0, lucky]], y, 0.01, tried=1).min() > 0.01
+    assert (own_shares(x[:, [0, lucky]], y, 0.01, tried=500) > 0.01).tolist() == [True, False]
+
+
+def test_weak_patterns_tell_regulators_apart_in_few_samples():
+    study, truth = planted(0, proteins=300, modules=4, order=0, conditions=2, times=9)
+    ours = found(protein_regulators(*study, permutations=19))
+    assert len(ours & truth) >= 0.9 * max(len(ours), len(truth))
+
+
+def test_mirrored_genes_do_not_cancel_the_others():
+    (mrna, proteins, modules), truth = planted(2, order=0, **SMALL)
+    signs = np.resize([1.0, -1.0], 8)
+    signed = Modules.from_pairs(pl.DataFrame({"set": "m0", "name": "", "gene": mrna.genes, "score": signs}))
+    turned = protein_regulators(replace(mrna, values=mrna.values * signs[:, None]), proteins, signed, **PAPER)
+    assert found(turned) == truth
+    assert turned.regulators.frame.equals(protein_regulators(mrna, proteins, modules, **PAPER).regulators.frame)
+
+
+def test_copies_of_a_protein_do_not_hide_it():
+    (mrna, proteins, modules), truth = planted(1, drivers=1, **SMALL)
+    ((_, name),) = truth
+    values = proteins.values.copy()
+    values[[0, -1]] = values[int(name[1:])]
+    result = protein_regulators(mrna, replace(proteins, values=values), modules, permutations=19)
+    assert result.regulators.frame["regulator"].to_list() in (["p0"], [name], ["p39"])
 
 
 def test_intensities_are_logged_and_their_zeros_are_missing():

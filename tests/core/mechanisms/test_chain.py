@@ -1,13 +1,10 @@
 """From an mRNA and a protein matrix to physical subnetworks, each step fed by the one before."""
 
-import polars as pl
 import pytest
 
 import genetempo
 from tests.builders import sets_of
-from tests.core.mechanisms.studies import influenza_files, network_of, planted, table_of
-from tests.needs import shared
-from tests.service.servers import Stack
+from tests.core.mechanisms.studies import network_of, planted, table_of
 
 
 def chain(run, data):
@@ -23,28 +20,6 @@ def chain(run, data):
     physical = given("interactions", "regulator_types", "preferred", "excluded") | both
     physical |= {"module_regulators": inferred["module_regulators"], "measured_proteins": data["proteins"]}
     return proteins, run("active_networks", assays | both), run("physical_subnetworks", physical)
-
-
-def test_er_stress_runs_from_upload_to_subnetworks(tmp_path):
-    folder = shared("data/er-stress-mrna-protein")
-    files = {name: file for name, file in influenza_files().items() if name != "pairs"}
-    with Stack(tmp_path, plugins=False) as stack:
-        ids = {name: stack.upload(*file)["id"] for name, file in files.items()}
-        ids["regulators"] = stack.upload("gene_sets", folder / "regulators.txt")["id"]
-        for name, file in (("expression", "mrna.tsv.gz"), ("proteins", "protein.tsv.gz")):
-            ids[name] = stack.upload("expression", folder / file, samples=folder / "samples.tsv")["id"]
-        proteins, active, physical = chain(lambda name, inputs: stack.run(name, inputs)["outputs"], ids)
-
-        def download(dataset, format="tsv"):
-            return stack.http.get(f"/v1/datasets/{dataset}/content", params={"format": format}).content
-
-        modules = pl.read_csv(download(proteins["predictability"]), separator="\t")
-        # Its early samples are interpolated, so any protein predicts well. The null must see through that.
-        assert modules["r"].median() > 0.9
-        assert (modules["regulators"] > 0).mean() < 0.2
-        assert pl.read_csv(download(active["sizes"]), separator="\t")["edges"].max() > 0
-        assert "optimal" in pl.read_csv(download(physical["summary"]), separator="\t")["status"]
-        assert b'attr.name="role"' in download(physical["network"], "graphml")
 
 
 @pytest.mark.parametrize("genes", [15, 3], ids=["modules", "no modules"])

@@ -212,7 +212,7 @@ def _note_outcome(edges: pl.DataFrame, survey: Survey, pairs: int, fdr: float) -
     if not passing:
         message = (
             f"No edge passes a false discovery rate of {fdr:g}: unrelated series this short or smooth are as alike. "
-            "The weights still describe the data. Replicates, more times or fewer genes would give the test power."
+            "The weights still describe the data. More times would give the test power; more replicates add little."
         )
         note("no_significant_edges", message, first=True)
     if pairs > len(edges):

@@ -98,10 +98,10 @@ class Null:
         The scores are tested apart, since each is noise to a pair that another sees. They share the rate equally.
         """
         recipe, a, b = self.scorer.recipe, self.classes[edges["source"]], self.classes[edges["target"]]
-        tests, p, fdr, floors = len(self.scorer.tested), np.ones(len(a)), np.ones(len(a)), self._floors()
+        tests, p, fdr = len(self.scorer.tested), np.ones(len(a)), np.ones(len(a))
         for name, seen, null in zip(self.scorer.tested, observed.counts, drawn.counts, strict=True):
             tails, rates, evidence = np.ones(null.shape), np.ones(null.shape), _evidence(name, recipe)
-            for stratum, floor in zip(_STRATA, floors, strict=True):
+            for stratum, floor in zip(_STRATA, self._floors(by_rank=name in ("mic", "spearman")), strict=True):
                 tails[stratum] = _tail(null[stratum], evidence, floor)
             rates[seen > 0] = tests * benjamini_hochberg(tails[seen > 0], repeats=seen[seen > 0])
             # Sidak's 1 - (1 - p) ** tests for the least of several, as a sum that keeps a tiny p.
@@ -111,9 +111,9 @@ class Null:
             np.minimum(fdr, rates.take(cells), out=fdr)
         return p, np.maximum(fdr, p)
 
-    def _floors(self) -> np.ndarray:
+    def _floors(self, by_rank: bool) -> np.ndarray:
         """For each stratum, the chance that a pair agrees perfectly: the mean of its genes' lesser `coincidence`."""
-        chances = self.surrogates.coincidence()
+        chances = self.surrogates.coincidence(by_rank)
 
         def total(*classes: int) -> float:
             falling = np.sort(chances[np.isin(self.classes, classes)])[::-1]

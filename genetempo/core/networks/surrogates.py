@@ -18,6 +18,7 @@ _CANDIDATES = 4
 _LIKELY_ORDERS = 0.6  # a smooth series takes about this power of the number of possible orders
 _BURST_DEVIATIONS = 3.0  # a burst lies this many median absolute deviations out
 _BURST_SHARE = 0.2  # and holds at most this share of a series
+_BURST_POINTS = 4  # a gene whose variance lies in fewer samples than this is one burst
 _SHARPENING = 1.08  # offsets the roughness that a series gains by taking on other values; set on unrelated series
 
 
@@ -81,13 +82,17 @@ class Surrogates:
         bursts = _bursts(values) if points["series"].n_unique() == 1 else np.zeros(values.shape)
         return cls(basis, amplitudes**_SHARPENING, np.sort(values, axis=1), freedom, bursts)
 
-    def coincidence(self) -> np.ndarray:
-        """A generous bound on the chance that another series has a gene's very order: high if it is short or tied."""
+    def coincidence(self, by_rank: bool) -> np.ndarray:
+        """A generous bound on the chance that another series has a gene's very order: high if it is short or tied.
+
+        Unless only ranks count, a gene that is little more than one burst is matched by any like it at the same time.
+        """
         values = self.sorted_values
         places = np.arange(values.shape[1])
         run_starts = np.maximum.accumulate(places * (np.diff(values, prepend=np.nan) != 0), axis=1)
         log_orders = np.log((places + 1) / (places + 1 - run_starts)).sum(axis=1)
-        return np.exp(-_LIKELY_ORDERS * log_orders)
+        is_burst = self.bursts.any(axis=1) & (_concentration(unit_rows(values)) > 1 / _BURST_POINTS) & (not by_rank)
+        return np.maximum(np.exp(-_LIKELY_ORDERS * log_orders), is_burst / values.shape[1])
 
     def draw(self, genes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A surrogate for each of `genes`: the gene's own values, ties and all, in the order of a random series.

@@ -73,6 +73,12 @@ def test_the_shifted_correlation_stays_within_each_series(order, window):
         assert found == pytest.approx(max(expected, 0), abs=1e-6)
 
 
+def test_bursts_that_coincide_by_chance_are_no_discovery():
+    edges = coexpression(UNRELATED["bursts"](np.random.default_rng(1301), 2000, 16), max_edges=20_000).network.edges
+    assert edges["correlation"].max() > 0.99
+    assert not edges["significant"].any()
+
+
 def test_surrogates_keep_the_shape_of_a_burst():
     values = np.random.default_rng(0).normal(0, 0.1, (1, 60))
     values[0, 20:25] = burst = [9, 6, 4, 3, 2]

@@ -12,7 +12,9 @@ from tests.service.servers import Postgres, Stack, until
 def pytest_collection_modifyitems(items):
     """A test that asks for `cluster` has no embedded form."""
     items[:] = [
-        item for item in items if "cluster" not in item.fixturenames or item.callspec.params["database"] == "cluster"
+        item
+        for item in items
+        if not {"cluster", "database"} <= set(item.fixturenames) or item.callspec.params["database"] == "cluster"
     ]
 
 

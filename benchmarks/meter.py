@@ -1,8 +1,7 @@
 """Wall time and peak memory of work in other processes, and tables to print them in."""
 
-import os
 import subprocess
-import tempfile
+import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -18,19 +17,24 @@ class Reading(NamedTuple):
         return f"{self.seconds:.3g} s, {self.peak_bytes / 1e6:,.0f} MB"
 
 
+# A child starts with its parent's peak, so a small process must be the parent.
+_LAUNCH = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\n", time.perf_counter() - started, 1024 * usage.ru_maxrss)
+sys.exit(status != 0)
+"""
+
+
 def command(*words, **environment):
     """A command's reading, and what it printed."""
-    with tempfile.TemporaryFile() as printed, tempfile.TemporaryFile() as errors:
-        started = time.perf_counter()
-        child = subprocess.Popen(
-            list(map(str, words)), stdout=printed, stderr=errors, env=clean_environment() | environment
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds, child.returncode = time.perf_counter() - started, status
-        printed.seek(0), errors.seek(0)
-        if status:
-            raise RuntimeError(errors.read().decode()[-2000:])
-        return Reading(seconds, 1024 * usage.ru_maxrss), printed.read().decode()
+    launch = [sys.executable, "-S", "-c", _LAUNCH, *map(str, words)]
+    done = subprocess.run(launch, capture_output=True, text=True, env=clean_environment() | environment)
+    if done.returncode:
+        raise RuntimeError(done.stderr[-2000:])
+    printed, _, reading = done.stdout.rstrip().rpartition("\n")
+    return Reading(*map(float, reading.split())), printed
 
 
 def in_service(stack, work):

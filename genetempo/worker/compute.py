@@ -44,7 +44,7 @@ def main(store_url: str, role: str) -> None:
         with logs.about(**ids):
             try:
                 answer = to_json({"value": handlers[type(task)](task)}, inf_nan_mode="null")
-            except Exception as fault:
+            except BaseException as fault:  # a panic in a Rust library is no Exception
                 answer = to_json({"failure": _explain(fault)})
         _say(answers, answer)
 
@@ -74,7 +74,7 @@ def _listen(tasks: SimpleQueue[bytes]) -> None:
     os._exit(0)
 
 
-def _explain(fault: Exception) -> Failure:
+def _explain(fault: BaseException) -> Failure:
     if isinstance(fault, InputError):
         return Failure(code=fault.code, message=fault.message, lines=list(fault.lines))
     if isinstance(fault, MemoryError):

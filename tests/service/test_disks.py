@@ -84,7 +84,9 @@ def test_a_full_database_refuses_uploads_and_commits_and_still_deletes(cramped, 
         refusal(cramped.post_files("modules", MANY), 507, "disk_full")
         signals.go()
         assert cramped.job(job_id, wait=60)["error"]["code"] == "disk_full"
-        assert cramped.result(ahead)["attempts"] == 1
+        small = cramped.job(ahead, wait=60)  # Postgres fits it only if its pages have room
+        assert small["state"] == "succeeded" or (cramped.postgres and small["error"]["code"] == "disk_full")
+        assert small["attempts"] == 1
         assert cramped.http.delete(f"/v1/jobs/{doomed}").status_code == 204
         assert cramped.content(kept) == content
     assert cramped.http.get("/v1/datasets", params={"job_id": job_id}).json()["items"] == []

@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -46,7 +47,7 @@ def _reaching() -> Iterator[None]:
 
 
 class BlobStore:
-    """Blobs are kept while a data set needs them. Those put under a job are its shards, and go when it ends."""
+    """Blobs are kept while a data set needs them. A job's shards lie beside them, and go when it ends."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -56,11 +57,11 @@ class BlobStore:
             raise InputError("invalid_setting", message) from None
         self.folder = self._store.prefix if isinstance(self._store, LocalStore) else None
 
-    def put(self, file: IO[bytes], job_id: str | None = None) -> Blob:
+    def put(self, file: IO[bytes]) -> Blob:
         blob = Blob(sha256(file), file.seek(0, os.SEEK_END))
         if self.folder:
             disks.require_room(self.folder, blob.size_bytes)
-        self._write(_key(blob.digest, job_id), file)
+        self._write(_key(blob.digest), file)
         return blob
 
     @_reaching()
@@ -82,14 +83,14 @@ class BlobStore:
         file.seek(0)
         return file
 
-    def build(self, write: Callable[[IO[bytes]], object], job_id: str | None = None) -> Blob:
+    def build(self, write: Callable[[IO[bytes]], object]) -> Blob:
         """Store what `write` writes."""
         with scratch_file() as file:
             write(file)
-            return self.put(file, job_id)
+            return self.put(file)
 
-    def open(self, digest: str, job_id: str | None = None) -> IO[bytes]:
-        file = self._read(_key(digest, job_id))
+    def open(self, digest: str) -> IO[bytes]:
+        file = self._read(_key(digest))
         if sha256(file) != digest:
             file.close()
             raise DamagedError(f"The stored blob {digest} is damaged.")
@@ -98,6 +99,25 @@ class BlobStore:
     def save(self, digest: str, path: Path) -> None:
         with self.open(digest) as blob, path.open("wb") as copy:
             shutil.copyfileobj(blob, copy, 1 << 20)
+
+    def put_shard(self, job_id: str, write: Callable[[IO[bytes]], object]) -> str:
+        """Return its name. Shards can be large and are never shared, so they are neither hashed nor copied."""
+        key = f"shards/{job_id}/{(name := secrets.token_hex(16))}"
+        if self.folder is None:
+            with scratch_file() as file:
+                write(file)
+                self._write(key, file)
+            return name
+        disks.require_room(self.folder)
+        (path := self.folder / key).parent.mkdir(parents=True, exist_ok=True)
+        with disks.whole_file(path) as file:
+            write(file)
+            file.flush()
+            disks.require_room(self.folder)
+        return name
+
+    def open_shard(self, job_id: str, name: str) -> IO[bytes]:
+        return self._read(f"shards/{job_id}/{name}")
 
     def mark(self, owner: str) -> None:
         self._write(_MARK, io.BytesIO(owner.encode()))
@@ -114,7 +134,7 @@ class BlobStore:
     def written_at(self, digest: str) -> float | None:
         """None if the blob is not there."""
         try:
-            return self._store.head(_key(digest, None))["last_modified"].timestamp()
+            return self._store.head(_key(digest))["last_modified"].timestamp()
         except FileNotFoundError:
             return None
 
@@ -132,7 +152,7 @@ class BlobStore:
     @contextmanager
     def held(self, digest: str) -> Iterator[Callable[[], None]]:
         """Keep hold of a blob's content. What this yields puts it back, should it have been discarded wrongly."""
-        key = _key(digest, None)
+        key = _key(digest)
         try:
             file = self._read(key)
         except FileNotFoundError:
@@ -144,7 +164,7 @@ class BlobStore:
     @_reaching()
     def discard(self, digest: str) -> None:
         with suppress(FileNotFoundError):
-            self._store.delete(_key(digest, None))
+            self._store.delete(_key(digest))
 
     def discard_fragments(self, moment: float) -> None:
         """In a folder, a writer that was killed leaves a file that no listing shows."""
@@ -163,5 +183,5 @@ class BlobStore:
                 self._store.delete([entry["path"] for entry in self._store.list(prefix).collect()])
 
 
-def _key(digest: str, job_id: str | None) -> str:
-    return f"sha256/{digest[:2]}/{digest}" if job_id is None else f"shards/{job_id}/{digest}"
+def _key(digest: str) -> str:
+    return f"sha256/{digest[:2]}/{digest}"

@@ -200,7 +200,7 @@ class Job(Work):
     stage: Mapped[dict[str, Any] | None]
     """The stage whose shards are out: its `name`, its parts `done` and `total`, and its `start` and `span`."""
     stored_states: Mapped[list[Any]] = mapped_column(default=list)
-    """The digests of the earlier stages' merged arrays."""
+    """The shards that hold the earlier stages' merged arrays."""
     settled: Mapped[dict[str, Any]] = mapped_column(default=dict)
     notes: Mapped[list[Any]] = mapped_column(default=list)
     attempts: Mapped[int] = mapped_column(default=0)

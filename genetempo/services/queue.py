@@ -191,7 +191,7 @@ def end(session: Session, job: Job, state: JobState, failure: Failure | None = N
 def _count_parts(session: Session, job: Job, unit: Unit, outcome: PartsDone) -> None:
     """The job's lock makes exactly one worker see the last part, and that one queues the merge."""
     stage, parts = job.stage or {}, (unit.stop_part or 0) - (unit.first_part or 0)
-    unit.state, unit.result = "done", outcome.digest
+    unit.state, unit.result = "done", outcome.shard
     stage = job.stage = stage | {"done": stage["done"] + parts}
     job.progress = stage["start"] + stage["span"] * stage["done"] / stage["total"]
     if stage["done"] == stage["total"]:

@@ -40,7 +40,7 @@ class Advance(BaseModel):
 
 class PartsDone(BaseModel):
     answer: Literal["parts_done"] = "parts_done"
-    digest: str
+    shard: str
 
 
 class StageOpened(BaseModel):

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from genetempo.services.models import Job
 
-SHARD_SECONDS = 0.2  # a trip through the queue costs about a twentieth of this
+_SHARD_SECONDS = 0.2  # a guess, for a job that has no forecast
 _PATIENCE = 100
 
 
 def rank(job: Job, shards: int = 0) -> float:
     """A job yields to smaller ones until it has waited `_PATIENCE` times its length. Equals go in order of arrival."""
-    seconds = shards * SHARD_SECONDS if job.estimated_seconds is None else job.estimated_seconds
+    seconds = shards * _SHARD_SECONDS if job.estimated_seconds is None else job.estimated_seconds
     return job.created_at + _PATIENCE * seconds
 
 

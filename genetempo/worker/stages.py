@@ -17,9 +17,10 @@ from genetempo.core.sharded import Arrays, Sharded, run_plan, stage_span
 from genetempo.services.blobs import BlobStore
 from genetempo.services.stored import load, store
 from genetempo.services.tasks import Advance, Finished, PartsDone, Plan, RunParts, StageOpened
-from genetempo.services.turns import SHARD_SECONDS
 
 MOST_SHARDS = 2048
+_SHORTEST, _LONGEST, _SHARE = 0.1, 1.0, 1 / 8  # a trip through the queue costs about 0.01 s
+_UNSHARDED_SECONDS = 0.4
 _KEPT_PLANS, _KEPT_BYTES = 3, 600e6
 
 
@@ -34,7 +35,7 @@ class Stages:
         plan = self._rebuild(task.plan)
         results = [plan.run(part) for part in plan.parts[task.first : task.stop]]
         arrays = {f"{index}/{name}": array for index, result in enumerate(results) for name, array in result.items()}
-        return PartsDone(digest=self._put(arrays | {"parts": len(results)}, task.plan.job_id))
+        return PartsDone(shard=self._put(arrays | {"parts": len(results)}, task.plan.job_id))
 
     def advance(self, task: Advance) -> StageOpened | Finished:
         job, states = task.plan, list(task.plan.stored_states)
@@ -49,7 +50,7 @@ class Stages:
                     merged = plan.then(merged)
                     self._plans[job.job_id] = len(states), merged
                 plan = merged
-            elif task.estimated_seconds is not None and task.estimated_seconds < 2 * SHARD_SECONDS:
+            elif task.estimated_seconds is not None and task.estimated_seconds < _UNSHARDED_SECONDS:
                 plan = run_plan(plan, threads=1)
         if isinstance(plan, Sharded):
             span = stage_span(plan, task.progress)
@@ -72,8 +73,8 @@ class Stages:
         stage, plan = self._plans.pop(job.job_id, (0, None))
         if plan is None or stage > len(job.stored_states):
             stage, plan = 0, self._build(job)
-        for digest in job.stored_states[stage:]:
-            plan = plan.then(self._get(digest, job.job_id))
+        for state in job.stored_states[stage:]:
+            plan = plan.then(self._get(state, job.job_id))
         self._plans[job.job_id] = len(job.stored_states), plan
         return plan
 
@@ -87,8 +88,8 @@ class Stages:
         return algorithm.plan(each_input(job.input_digests, lambda digest: load(self._blobs, digest)), job.params)
 
     def _stream(self, shards: list[str], job_id: str) -> Iterator[Arrays]:
-        for digest in shards:
-            arrays = self._get(digest, job_id)
+        for shard in shards:
+            arrays = self._get(shard, job_id)
             parts: list[dict[str, Any]] = [{} for _ in range(arrays.pop("parts"))]
             for key, array in arrays.items():
                 index, _, name = key.partition("/")
@@ -96,14 +97,17 @@ class Stages:
             yield from parts
 
     def _put(self, fields: dict[str, Any], job_id: str) -> str:
-        return self._blobs.build(lambda file: write_fields(fields, file), job_id).digest
+        return self._blobs.put_shard(job_id, lambda file: write_fields(fields, file))  # a zip, so it has checksums
 
-    def _get(self, digest: str, job_id: str) -> dict[str, Any]:
-        with self._blobs.open(digest, job_id) as file:
+    def _get(self, name: str, job_id: str) -> dict[str, Any]:
+        with self._blobs.open_shard(job_id, name) as file:
             return read_fields(file)
 
 
 def _cut(parts: int, seconds: float | None) -> list[tuple[int, int]]:
-    """Group parts into shards that are worth a trip through the queue."""
-    count = min(parts, MOST_SHARDS, parts if seconds is None else max(1, math.ceil(seconds / SHARD_SECONDS)))
-    return list(pairwise(parts * shard // count for shard in range(count + 1))) if parts else []
+    """Group parts into shards that shrink towards the end: few trips through the queue, and workers finish together."""
+    each, bounds = _LONGEST if seconds is None else max(seconds, 1e-9) / max(parts, 1), [0]
+    while left := parts - bounds[-1]:
+        wanted = min(max(left * each * _SHARE, _SHORTEST), _LONGEST)
+        bounds.append(min(parts, bounds[-1] + max(round(wanted / each), math.ceil(parts / MOST_SHARDS))))
+    return list(pairwise(bounds))

@@ -79,12 +79,13 @@ def test_a_damaged_blob_is_noticed(service, tmp_path):
 
 def test_a_store_that_is_no_folder_keeps_and_discards_blobs():
     blobs = BlobStore("memory:///")
-    kept, shard = (blobs.build(lambda file: file.write(b"data"), job_id).digest for job_id in (None, "job"))
-    assert blobs.open(shard, "job").read() == b"data"
+    kept = blobs.build(lambda file: file.write(b"data")).digest
+    shard = blobs.put_shard("job", lambda file: file.write(b"data"))
+    assert blobs.open_shard("job", shard).read() == b"data"
     blobs.discard_shards("job")
     assert blobs.open(kept).read() == b"data"
     with pytest.raises(FileNotFoundError):
-        blobs.open(shard, "job")
+        blobs.open_shard("job", shard)
 
 
 def keep(service, project="default", stored=None):
@@ -125,7 +126,7 @@ def test_what_dead_processes_left_is_freed_once_it_is_old(service, tmp_path):
     kept, live = keep(service), submit(service)
     young, old = (service.blobs.build(lambda file, n=n: file.write(bytes(n))).digest for n in (1, 2))
     for job_id in (live.id, "job_gone"):
-        service.blobs.build(lambda file: file.write(b"shard"), job_id)
+        service.blobs.put_shard(job_id, lambda file: file.write(b"shard"))
     (fragment := next(tmp_path.rglob(old)).with_name(f"{old}#1")).touch()
     for path in (fragment, *(next(tmp_path.rglob(digest)) for digest in (old, kept.digest))):
         os.utime(path, (0, 0))

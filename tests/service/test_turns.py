@@ -2,12 +2,15 @@
 
 from collections import Counter
 
+from hypothesis import given
+from hypothesis import strategies as st
 from sqlalchemy import update
 
 from genetempo.services import queue
 from genetempo.services.models import Job
 from genetempo.services.tasks import StageOpened
 from genetempo.services.turns import Turns
+from genetempo.worker.stages import MOST_SHARDS, _cut
 from tests.service.rows import submit
 
 
@@ -57,3 +60,12 @@ def test_time_is_shared_evenly_and_idleness_saves_none_up():
         turns.charge(project := turns.order(lengths)[0], lengths[project])
         served[project] += lengths[project]
     assert abs(served["long"] - served["short"]) <= 10
+
+
+@given(st.integers(0, 100_000), st.none() | st.floats(0, 1e6))
+def test_shards_cover_every_part_once_and_never_grow(parts, seconds):
+    shards = _cut(parts, seconds)
+    assert [first for first, _ in shards] + [parts] == [0] + [stop for _, stop in shards]
+    sizes = [stop - first for first, stop in shards]
+    assert sizes == sorted(sizes, reverse=True)
+    assert len(sizes) <= MOST_SHARDS

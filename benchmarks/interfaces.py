@@ -1,13 +1,14 @@
 """Every algorithm through the library, the command and REST, at 0.1, 1 and 10 times the usual size.
 
 Each gets all cores. The library's time is that of a call with warm kernels. The command's runs from starting Python to
-having written the tables and the report. REST's runs from submitting to a waiting request's answer, in embedded mode.
+having written the tables and the report. REST's runs from submitting to a waiting request's answer.
 Memory is the peak of the largest process.
 """
 
 import argparse
 import json
 import shutil
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +20,7 @@ from benchmarks.requests import REQUESTS
 from genetempo.core.catalogue import CATALOGUE
 from genetempo.core.kinds import each_input
 from genetempo.core.sharded import available_threads
-from tests.service.servers import GENETEMPO, Stack
+from tests.service.servers import GENETEMPO, Postgres, Stack
 
 WARMING = 0.1
 
@@ -51,11 +52,13 @@ if __name__ == "__main__":
     parser.add_argument("algorithms", nargs="*", default=list(CATALOGUE))
     parser.add_argument("--scales", type=float, nargs="*", default=[1, 10], help="Besides the smallest.")
     parser.add_argument("--most-seconds", type=float, default=600, help="Leave out jobs with a longer forecast.")
+    parser.add_argument("--cluster", action="store_true", help="Postgres, Redis and Celery, not embedded mode.")
     args = parser.parse_args()
     heading("Algorithm", "Size", "Forecast, one core", "Library", "Command", "REST", "REST / library")
     with (
         TemporaryDirectory() as temporary,
-        Stack(Path(temporary), plugins=False, threads=available_threads()) as service,
+        Postgres() if args.cluster else nullcontext() as postgres,
+        Stack(Path(temporary), postgres, plugins=False, threads=available_threads()) as service,
     ):
         for algorithm in args.algorithms:
             (own := Path(temporary, algorithm)).mkdir()

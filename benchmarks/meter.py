@@ -39,14 +39,13 @@ def command(*words, **environment):
 
 def in_service(stack, work):
     """The reading of `work`, with the peak of the service's largest process meanwhile; and its result. Needs Linux."""
-    for process in stack.api.family():
+    family = {process for own in (stack.api, stack.worker) for process in own.family()}
+    for process in family:
         Path(f"/proc/{process.pid}/clear_refs").write_text("5")
     started = time.perf_counter()
     result = work()
     seconds = time.perf_counter() - started
-    lines = (
-        line for process in stack.api.family() for line in Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    )
+    lines = (line for process in family for line in Path(f"/proc/{process.pid}/status").read_text().splitlines())
     return Reading(seconds, max(1024 * int(line.split()[1]) for line in lines if line.startswith("VmHWM"))), result
 
 

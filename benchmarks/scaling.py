@@ -7,22 +7,30 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.peers import median_seconds
+from genetempo.data import YEAST_COURSE, YEAST_GO
 from tests.service.conftest import Signals
 from tests.service.servers import Postgres, Stack, is_alive, until
 
 
 def speed_up(folder, postgres):
     with Stack(folder, postgres, plugins=False, workers=2, threads=1) as stack:
-        large = stack.run("simulate_modules", n_genes=20_000, n_times=23, n_modules=100)["outputs"]
+        yeast = {"expression": stack.upload("expression", YEAST_COURSE)["id"]}
+        go = {"gene_sets": stack.upload("gene_sets", YEAST_GO)["id"]}
+        planted = stack.run("simulate_modules", n_genes=20_000, n_times=23, n_modules=100)["outputs"]
         small = stack.run("simulate_modules", n_genes=3000, n_times=20)["outputs"]
         jobs = {
-            "ectdisa": {name: large[name] for name in ("expression", "gene_sets")},
-            "coexpression": {"expression": small["expression"]},
+            "ectdisa, 100 sets": ("ectdisa", {name: planted[name] for name in ("expression", "gene_sets")}, {}),
+            "ectdisa, yeast, 999 permutations": ("ectdisa", yeast | go, {"permutations": 999}),
+            "coexpression, 3,000 x 20": ("coexpression", {"expression": small["expression"]}, {}),
+            "coexpression, yeast": ("coexpression", yeast, {}),
         }
 
         def measure(name):
-            return stack.digests(stack.run(name, jobs[name])), median_seconds(partial(stack.run, name, jobs[name]))
+            algorithm, inputs, params = jobs[name]
+            work = partial(stack.run, algorithm, inputs, **params)
+            digests, started = stack.digests(work()), time.perf_counter()
+            work()
+            return digests, time.perf_counter() - started
 
         on_two = {name: measure(name) for name in jobs}
         stack.workers[1].terminate()

@@ -179,10 +179,10 @@ class Algorithm:
 
 
 def _in_proportion(request: Request) -> Cost:
-    """Without an estimate of its own, an algorithm is taken to hold a few copies of its inputs."""
+    """Without an estimate of its own, an algorithm is taken to make a few passes over a few copies of its inputs."""
     given = (item for value in vars(request).values() for item in items_of(value))
     cells = sum(item.cells for item in given if isinstance(item, Description))
-    return Cost(seconds=None, memory_bytes=40 * cells)
+    return Cost(seconds=0.01 + 1.2e-7 * cells if cells else None, memory_bytes=40 * cells)
 
 
 def algorithm(

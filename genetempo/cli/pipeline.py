@@ -16,7 +16,7 @@ from genetempo.core.kinds import each_input, items_of
 from genetempo.core.pipelines.definition import Definition, FileSpec, path_of
 from genetempo.core.pipelines.finished import FinishedSteps
 from genetempo.core.pipelines.graph import Graph
-from genetempo.core.pipelines.schedule import Data
+from genetempo.core.pipelines.schedule import Data, as_failure
 from genetempo.core.pipelines.study import problem, run_study
 from genetempo.core.sharded import available_threads
 from genetempo.reports.crate import safe_name, write_crate
@@ -98,7 +98,10 @@ def _params(definition: Definition, settings: list[str]) -> dict[str, dict[str, 
 
 def run_pipeline(definition: Definition, files: dict[str, Any], out: Path, server: str | None, crate: bool) -> None:
     earlier = _earlier_study(out, files)
-    runs, outcomes = (_run_there if server else _run_here)(definition, files, out, server, crate)
+    if server:
+        runs, outcomes = _run_there(definition, files, out, server, crate)
+    else:
+        runs, outcomes = _run_here(definition, files, out, crate)
     for run in earlier.runs if earlier else ():
         if run.folder:
             clear(out / safe_name(run.folder))
@@ -147,7 +150,7 @@ def _drop_summaries(out: Path) -> None:
 
 
 def _run_here(
-    definition: Definition, files: dict[str, Any], out: Path, _: str | None, crate: bool
+    definition: Definition, files: dict[str, Any], out: Path, crate: bool
 ) -> tuple[list[Listed], dict[str, Outcome]]:
     inputs = {
         name: [
@@ -169,12 +172,7 @@ def _run_here(
         (out / _REPORT).write_text(dossier.report(open_file), encoding="utf-8")
         if crate:
             write_crate(dossier, open_file, out / _CRATE)
-    runs = [
-        Listed(
-            name=run.name, state=run.state, error=run.error and {"code": run.error.code, "message": run.error.message}
-        )
-        for run in study.runs
-    ]
+    runs = [Listed(name=run.name, state=run.state, error=as_failure(run.error)) for run in study.runs]
     steps = {run.name for run in study.runs if run.step}
     return runs, {
         name: Outcome(result.outputs, result.provenance) for name, result in study.results.items() if name in steps
@@ -182,11 +180,11 @@ def _run_here(
 
 
 def _run_there(
-    definition: Definition, files: dict[str, Any], out: Path, server: str | None, crate: bool
+    definition: Definition, files: dict[str, Any], out: Path, server: str, crate: bool
 ) -> tuple[list[Listed], dict[str, Outcome]]:
     from genetempo.cli.client import Client
 
-    with Client.to(server or "") as client:
+    with Client.to(server) as client:
         body = definition.model_dump(mode="json", include={"title", "steps"}) | {"inputs": client.upload_all(files)}
         pipeline = client.see_through("pipelines", body, definition.title)
         _say_reused(sum(bool(run["reused_from"]) for run in pipeline["runs"]))

@@ -13,7 +13,7 @@ from genetempo.core.errors import InputError
 from genetempo.core.kinds import each_input
 from genetempo.core.pipelines.definition import Definition, Step
 from genetempo.core.pipelines.graph import Graph, step_error
-from genetempo.core.pipelines.schedule import UNDER_WAY, Data, Run, Schedule, Started, progress
+from genetempo.core.pipelines.schedule import UNDER_WAY, Data, Run, Schedule, Started, as_failure, progress
 from genetempo.services import datasets, jobs, projects, queue, records, webhooks
 from genetempo.services.database import now
 from genetempo.services.errors import ConflictError, StoreUnavailableError
@@ -125,11 +125,7 @@ def _data(row: Dataset) -> Data:
 
 def _record(run: Run, job_id: str | None) -> dict[str, Any]:
     facts = {name: getattr(run, name) for name in ("name", "step", "algorithm", "state")}
-    return facts | {"job_id": job_id, "error": _failure(run.error)}
-
-
-def _failure(error: InputError | None) -> dict[str, str] | None:
-    return None if error is None else {"code": error.code, "message": error.message}
+    return facts | {"job_id": job_id, "error": as_failure(run.error)}
 
 
 def _end(session: Session, pipeline: Pipeline, state: JobState, error: InputError | None = None) -> None:
@@ -137,7 +133,7 @@ def _end(session: Session, pipeline: Pipeline, state: JobState, error: InputErro
     for job in session.scalars(unfinished.with_for_update(key_share=True)).all():
         queue.end(session, job, "cancelled")
     pipeline.runs = [run | {"state": "skipped"} if run["state"] == "waiting" else run for run in pipeline.runs]
-    pipeline.state, pipeline.finished_at, pipeline.error = state, now(session), _failure(error)
+    pipeline.state, pipeline.finished_at, pipeline.error = state, now(session), as_failure(error)
     datasets.let_go(session, pipeline.id)
     webhooks.announce(session, pipeline, title=pipeline.title)
     log.info("Pipeline ended.", extra={"pipeline_id": pipeline.id, "state": state})

@@ -9,10 +9,11 @@ from pydantic import Field
 from genetempo.core.algorithm import Cost, Request
 from genetempo.core.clustering import quality
 from genetempo.core.clustering.power_law import RESAMPLES, PowerLaw, fit_power_law
-from genetempo.core.clustering.significance import LEVEL, noise_draws, noise_p
+from genetempo.core.clustering.significance import noise_draws, noise_p
 from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.enrich import fdr_table
 from genetempo.core.errors import InputError, count
+from genetempo.core.fdr import ALPHA
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression, Modules, Table
 from genetempo.core.modules.partition import label_sums
@@ -71,9 +72,9 @@ def judge(
     counts = {"genes": np.count_nonzero(np.bincount(modules.members))}
     if test:
         p = noise_p(course, rows, signs, members.owners, np.random.default_rng([seed, 1]))
-        columns |= {"noise_p": p, "significant": p <= LEVEL}
-        counts["significant"] = np.count_nonzero(p <= LEVEL)
-        _note_test(sizes, p <= LEVEL)
+        columns |= {"noise_p": p, "significant": p <= ALPHA}
+        counts["significant"] = np.count_nonzero(p <= ALPHA)
+        _note_test(sizes, p <= ALPHA)
     enrichment = None if annotation is None else fdr_table(annotation, modules)
     within = pl.Series(members.within, nan_to_null=True)
     summary = summarise(modules, enrichment, size_class=quality.class_names(sizes), wcc=within, **columns)
@@ -104,7 +105,7 @@ def _profile_table(modules: Modules, members: quality.Members) -> Table:
 
 
 def _note_test(sizes: np.ndarray, significant: np.ndarray) -> None:
-    noise = f"independent genes of the same smoothness would give (noise_p <= {LEVEL}, allowing for all modules)"
+    noise = f"independent genes of the same smoothness would give (noise_p <= {ALPHA}, allowing for all modules)"
     if significant.any():
         found = f"{significant.sum():,} of {count(len(sizes), 'module')}, with {sizes[significant].sum():,} members"
         note("modules_tested", f"Larger and tighter than {noise}: {found}. The others may be noise.", first=True)

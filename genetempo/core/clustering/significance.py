@@ -7,12 +7,12 @@ import numpy as np
 from genetempo.core.clustering.noise import SmoothNoise
 from genetempo.core.clustering.scatter import FEWEST_MEMBERS, LOWEST_CUT, Scatter
 from genetempo.core.compiled import kernel
+from genetempo.core.fdr import ALPHA
 from genetempo.core.modules.partition import label_sums
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.sharded import blocks
 
-LEVEL = 0.05
 _CUTS = np.array([0.3, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.88, 0.91, 0.94, 0.96, 0.98], np.float32)
 _MISFIT = 0.22
 """No model is exact: the log odds that noise lies near a module are taken to be out by this standard deviation."""
@@ -57,7 +57,7 @@ def noise_p(
     modules = _Modules(rows, owners, *_cores(members, owners), mirrored=np.bincount(owners, signs < 0) > 0)
     tails = _fitted_tails(course, units.astype(np.float32), modules, rng)
 
-    flagged, background = tails * genes <= LEVEL, np.ones(genes, bool)
+    flagged, background = tails * genes <= ALPHA, np.ones(genes, bool)
     background[rows[flagged[owners]]] = False
     tight = np.bincount(owners, modules.fits >= LOWEST_CUT) >= np.maximum(sizes / 2, FEWEST_MEMBERS)
     scatter, by_module = Scatter(course, units, background), np.split(members, np.cumsum(sizes))

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import count
-from genetempo.core.fdr import benjamini_hochberg
+from genetempo.core.fdr import ALPHA, benjamini_hochberg
 from genetempo.core.ids import match_ids
 from genetempo.core.journal import note
 from genetempo.core.kinds import Chart, Table
 from genetempo.core.mechanisms.frames import stacked
 from genetempo.core.mechanisms.study import Study
-from genetempo.core.mechanisms.validation import ALPHA, FRACTIONS, SCORES, judge
+from genetempo.core.mechanisms.validation import FRACTIONS, SCORES, judge
 from genetempo.core.sharded import Arrays
 
 _LOOSE_GAP = 1e-4

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import bad_parameter
+from genetempo.core.fdr import ALPHA
 from genetempo.core.mechanisms.group_lasso import compress, solve_path, tiled
 from genetempo.core.preparation.groups import group_numbers
 from genetempo.core.sharded import Arrays
@@ -14,7 +15,6 @@ Folds = Literal["series", "blocks", "paper"]
 FRACTIONS = np.array([0.99, 0.75, 0.5, 0.25, 0.1, 0.01])
 _USABLE = (FRACTIONS >= 0.1) & (FRACTIONS <= 0.75)
 SCORES = ("r", "rmse", "pattern_r")
-ALPHA = 0.05
 MOST_FOLDS = 10
 _FEWEST_SERIES = 3
 _R_SLACK = 0.05

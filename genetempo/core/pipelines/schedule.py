@@ -177,6 +177,11 @@ class Schedule:
         return run.outputs.get(output)
 
 
+def as_failure(error: InputError | None) -> dict[str, str] | None:
+    """Why a run or a pipeline stopped, as it is recorded."""
+    return None if error is None else {"code": error.code, "message": error.message}
+
+
 def progress(runs: Iterable[tuple[str | None, float]]) -> float:
     """From each run's step and progress. Every step counts the same, so finding its repeats sets nothing back."""
     steps: dict[str, list[float]] = {}

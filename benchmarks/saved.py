@@ -33,12 +33,16 @@ def flags(files, params):
     ]
 
 
+def load(folder):
+    name, files, params = json.loads((folder / "request.json").read_text())
+    return name, each_input(files, lambda file: genetempo.read(file["path"], file["kind"])), params
+
+
 def run(folder):
     """The wall time of the call, and the part of it spent compiling."""
     from numba.core import event
 
-    name, files, params = json.loads((folder / "request.json").read_text())
-    inputs, compiling = each_input(files, lambda file: genetempo.read(file["path"], file["kind"])), []
+    (name, inputs, params), compiling = load(folder), []
     algorithm, started = getattr(genetempo, name), time.perf_counter()
     with event.install_timer("numba:compile", compiling.append):
         algorithm.run(inputs, params)

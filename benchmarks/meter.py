@@ -23,7 +23,7 @@ import os, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
 print("\\n", time.perf_counter() - started, 1024 * usage.ru_maxrss)
-sys.exit(status != 0)
+sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
@@ -32,7 +32,9 @@ def command(*words, **environment):
     launch = [sys.executable, "-S", "-c", _LAUNCH, *map(str, words)]
     done = subprocess.run(launch, capture_output=True, text=True, env=clean_environment() | environment)
     if done.returncode:
-        raise RuntimeError(done.stderr[-2000:])
+        failure = subprocess.CalledProcessError(done.returncode, words, stderr=done.stderr or "it died")
+        failure.add_note(done.stderr[-2000:])
+        raise failure
     printed, _, reading = done.stdout.rstrip().rpartition("\n")
     return Reading(*map(float, reading.split())), printed
 

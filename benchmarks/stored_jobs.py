@@ -34,8 +34,9 @@ def fill(lab, jobs):
     study = _run_study(lab)
     found = next(run["outputs"] for run in study["runs"] if run["name"] == "modules")
     with lab.service.database.write() as session:
-        digests = {name: session.get(Dataset, id_).digest for name, id_ in found.items()}
-        _add_findings(session, digests)
+        outputs = {name: session.get(Dataset, id_) for name, id_ in found.items()}
+        digests = {name: output.digest for name, output in outputs.items()}
+        _add_findings(session, outputs)
         patterns = {model.__tablename__: _patterns(session, model, digests) for model in (Pipeline, Job, Dataset)}
     studies = range(jobs // len(STEPS))
     for start in studies[::_STUDIES_AT_ONCE]:
@@ -93,6 +94,8 @@ def _copy_study(patterns, number, rows):
                 for name, value in original.items()
             }
             row["project"] = PROJECTS[number % len(PROJECTS)]
+            if row.get("findings_id"):
+                row["findings_id"] += 1 + number % RESULTS
             if "state" in row and number % 50 == 2:
                 row["state"] = "failed"
             if not row.get("job_id"):  # outputs have no labels
@@ -101,14 +104,15 @@ def _copy_study(patterns, number, rows):
             rows[table].append(tuple(row.values()))
 
 
-def _add_findings(session, digests):
+def _add_findings(session, outputs):
     """A few genes and terms are in most results, and most are in few."""
     chance, rows = np.random.default_rng(0), defaultdict(list)
     names = [f"{_WORDS[term % len(_WORDS)]} kind {term}" for term in range(TERMS)]
-    summaries = session.execute(select(Summary.module, Summary.row).filter_by(digest=digests["module_summary"])).all()
+    real = select(Summary.module, Summary.row).filter_by(findings_id=outputs["module_summary"].findings_id)
+    summaries = session.execute(real).all()
     for result in range(RESULTS):
-        own = {name: f"{result:08x}{digest[8:]}" for name, digest in digests.items()}
-        rows["blobs"] += [(digest, 1, True, None) for digest in own.values()]
+        own = {name: output.findings_id and output.findings_id + 1 + result for name, output in outputs.items()}
+        rows["blobs"] += [(f"{result:08x}{outputs[name].digest[8:]}", 1, id_, None) for name, id_ in own.items()]
         rows["summaries"] += [(own["module_summary"], place, *row) for place, row in enumerate(summaries)]
         for place, gene in enumerate((GENES * chance.random(MEMBERS) ** 2).astype(int)):
             rows["members"].append((own["modules"], place, summaries[0].module, f"G{gene}", f"g{gene}", 0.9))

@@ -14,7 +14,7 @@ from genetempo.core.catalogue import CATALOGUE
 from genetempo.core.errors import InputError, clip
 from genetempo.services import disks
 from genetempo.services.database import OUTAGES, cause
-from genetempo.services.errors import ConflictError, NotFoundError, OverLimitError
+from genetempo.services.errors import INTERNAL_ERROR, ConflictError, NotFoundError, OverLimitError
 from genetempo.services.logs import log
 
 MEDIA_TYPE = "application/problem+json"
@@ -115,7 +115,7 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     def failed(_: Request, __: Exception) -> Response:
-        return problem(500, "internal_error", "This failed through a fault of genetempo's. The service's log has it.")
+        return problem(500, "internal_error", INTERNAL_ERROR)
 
 
 def _field_error(detail: str, pointer: str) -> FieldError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Sized
 from itertools import islice
+from typing import Any
 
 
 class InputError(ValueError):
@@ -12,6 +13,10 @@ class InputError(ValueError):
         self.code, self.message = code, message
         self.lines: Sequence[int] = [int(line) for line in islice(lines, 100)]
         self.pointer = pointer  # the JSON pointer of the request's faulty field
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it comes back from a process pool, whatever its constructor takes."""
+        return type(self).__new__, (type(self), self.message), vars(self)
 
 
 def bad_parameter(name: str, message: str) -> InputError:

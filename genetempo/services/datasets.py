@@ -72,8 +72,8 @@ def _account(
 ) -> None:
     projects.lock(session, project).stored_bytes += sum(sum(row.blobs.values()) for row in rows)
     storage.use(session, service.blobs, (digest for row in rows for digest in row.blobs))
-    for stored in contents:
-        search.index(session, stored)
+    for row, stored in zip(rows, contents, strict=True):
+        row.findings_id = search.index(session, stored)
 
 
 def describe(dataset: Dataset) -> Description:

@@ -31,20 +31,19 @@ def require_room(folder: Path, size_bytes: int = 0) -> None:
 
 
 @contextmanager
-def whole_file(path: Path, mode: int = 0o666, *, lasting: bool = True) -> Iterator[IO[bytes]]:
-    """Write a file that appears whole or not at all. If `lasting`, it survives a power cut."""
+def whole_file(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
+    """Write a file that appears whole or not at all, and survives a power cut."""
     fragment = path.with_name(f"{path.name}#{secrets.randbits(60)}")  # obstore lists no such name
     try:
         fragment.touch(mode)
         with fragment.open("wb") as file:
             yield file
-            if lasting:
-                file.flush()
-                os.fsync(file.fileno())
+            file.flush()
+            os.fsync(file.fileno())
         fragment.replace(path)
     finally:
         fragment.unlink(missing_ok=True)
-    if lasting and os.name == "posix":
+    if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)

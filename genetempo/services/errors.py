@@ -4,6 +4,8 @@ import math
 
 from genetempo.core.errors import InputError, clip
 
+INTERNAL_ERROR = "This failed through a fault of genetempo's. The service's log has it."
+
 
 class NotFoundError(InputError):
     """Also for what belongs to another project."""

@@ -125,8 +125,8 @@ class Blob(Base):
 
     digest: Mapped[str] = mapped_column(primary_key=True)
     uses: Mapped[int]
-    searchable: Mapped[bool] = mapped_column(default=False)
-    """Whether its members, hits and summaries have been made rows."""
+    findings_id: Mapped[int | None] = mapped_column(BigInteger, unique=True)
+    """What its members, hits and summaries go by, if it has any."""
     unused_since: Mapped[float | None] = mapped_column(index=True)
 
 
@@ -134,7 +134,7 @@ class Dataset(Labelled):
     __tablename__ = "datasets"
     __table_args__ = (
         Index(None, "project", "id"),
-        Index(None, "project", "kind", "id", "digest"),
+        Index(None, "project", "kind", "id", "findings_id"),
         Index(None, "job_id", "project", "id"),
         Index(None, "project", "external_id", "id"),
     )
@@ -142,7 +142,8 @@ class Dataset(Labelled):
 
     kind: Mapped[str]
     name: Mapped[str]
-    digest: Mapped[str] = mapped_column(index=True)
+    digest: Mapped[str]
+    findings_id: Mapped[int | None] = mapped_column(BigInteger, index=True)
     blobs: Mapped[dict[str, Any]]
     """The size of each blob that it needs, by digest: its own, and those of an upload's original files."""
     description: Mapped[dict[str, Any]]
@@ -242,18 +243,21 @@ class Unit(Base):
 
 
 class Finding(Base):
-    """A row of a data set that can be searched. It goes by digest, so equal data sets share theirs."""
+    """A row of a data set that can be searched. It belongs to a blob, so equal data sets share theirs.
+
+    With the digest as a foreign key, a genome's members would take three times the time and the space.
+    """
 
     __abstract__ = True
 
-    digest: Mapped[str] = mapped_column(ForeignKey("blobs.digest", ondelete="CASCADE"), primary_key=True, sort_order=-3)
+    findings_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, sort_order=-3)
     position: Mapped[int] = mapped_column(primary_key=True, sort_order=-2)
     module: Mapped[str] = mapped_column(sort_order=-1)
 
 
 class Member(Finding):
     __tablename__ = "members"
-    __table_args__ = (Index(None, "lower_gene", "digest"),)
+    __table_args__ = (Index(None, "lower_gene", "findings_id"),)
 
     gene: Mapped[str]
     lower_gene: Mapped[str]
@@ -264,7 +268,7 @@ class Hit(Finding):
     """A significant row of an enrichment table."""
 
     __tablename__ = "hits"
-    __table_args__ = (Index(None, "term", "digest", "name"),)
+    __table_args__ = (Index(None, "term", "findings_id", "name"),)
 
     term: Mapped[str]
     name: Mapped[str | None]

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from sqlalchemy import case, select, update
 from sqlalchemy.orm import Session
 
-from genetempo.services import disks
+from genetempo.services import disks, search
 from genetempo.services.blobs import BlobStore
 from genetempo.services.database import OUTAGES, Now, now, upsert
 from genetempo.services.errors import ConflictError
@@ -70,6 +70,8 @@ def _free(service: Service, digest: str) -> None:
         except OUTAGES:
             put_back()
             raise
+        if blob.findings_id is not None:
+            search.forget(session, blob.findings_id)
         session.delete(blob)
 
 

@@ -18,12 +18,12 @@ class Stored(BaseModel):
     size_bytes: int
     description: dict[str, Any]
     findings: dict[str, list[Any]] = {}
-    """Rows for the search, by the name of their table, in the order of its columns."""
+    """For the search: by the name of a table, the values of each of its columns."""
 
 
 def store(blobs: BlobStore, data: Kind) -> Stored:
     blob = blobs.build(lambda file: pack(data, file))
-    findings = {table: frame.rows() for table, frame in _findings(data).items()}
+    findings = {table: [column.to_list() for column in frame] for table, frame in _findings(data).items()}
     return Stored(**blob._asdict(), description=data.description.model_dump(mode="json"), findings=findings)
 
 

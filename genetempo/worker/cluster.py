@@ -97,20 +97,15 @@ class Broker:
         self._redis.close()
 
 
-def _refusal(settings: Settings) -> tuple[str, str] | None:
-    try:
-        Service(settings).require_migrated()
-    except InputError as error:
-        return error.code, error.message
-    return None
+def _require_migrated(settings: Settings) -> None:
+    Service(settings).require_migrated()
 
 
 def run_worker(settings: Settings) -> None:
     """Run a Celery worker with one pool process, and so one runner, per thread."""
     app = _celery(settings)
     with ProcessPoolExecutor(1) as elsewhere:  # obstore hangs in the forks of a process that has used it
-        if refusal := elsewhere.submit(_refusal, settings).result():
-            raise InputError(*refusal)
+        elsewhere.submit(_require_migrated, settings).result()
     slot: dict[str, Any] = {}
     stopping = RawValue(c_bool)  # shared with the pool, without a lock that a killed process could keep
 

@@ -1,5 +1,6 @@
 """The compute process: it answers one task at a time, and reaches the blob store but never the database."""
 
+import gc
 import os
 import sys
 import threading
@@ -14,6 +15,7 @@ from genetempo.core import catalogue
 from genetempo.core.errors import InputError
 from genetempo.services import disks, logs
 from genetempo.services.blobs import BlobStore
+from genetempo.services.errors import INTERNAL_ERROR
 from genetempo.services.logs import log
 from genetempo.services.tasks import Advance, Failure, RunParts
 from genetempo.worker.files import Export, Files, ReadFiles, ReadRows, WriteDossier
@@ -33,6 +35,7 @@ def main(store_url: str, role: str) -> None:
     blobs = BlobStore(store_url)
     if role == "jobs":
         catalogue.algorithms()  # import them before a job has to wait for it
+    gc.freeze()  # or each full collection walks all that was imported
     handlers = _handlers(blobs)
     while True:
         try:
@@ -82,9 +85,7 @@ def _explain(fault: BaseException) -> Failure:
     log.error("A task failed.", exc_info=fault)
     if disks.is_full(fault):
         return Failure(code="disk_full", message=disks.MESSAGE)
-    return Failure(
-        code="internal_error", message="This failed through a fault of genetempo's. The service's log has it."
-    )
+    return Failure(code="internal_error", message=INTERNAL_ERROR)
 
 
 if __name__ == "__main__":

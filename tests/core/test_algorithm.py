@@ -129,3 +129,8 @@ def test_every_algorithm_is_declared_in_full(name):
     if "modules" in outputs:
         assert {"module_summary", "enrichment"} <= outputs
         assert "gene_sets" in [port.name for port in declared.inputs]
+
+
+def test_a_refusal_comes_back_whole_from_another_process():
+    copy = pickle.loads(pickle.dumps(InputError("bad_cell", "Line 3 is wrong.", lines=[3], pointer="/file")))
+    assert (copy.code, str(copy), copy.lines, copy.pointer) == ("bad_cell", "Line 3 is wrong.", [3], "/file")

@@ -12,9 +12,10 @@ def upgrade() -> None:
         "blobs",
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("uses", sa.Integer(), nullable=False),
-        sa.Column("searchable", sa.Boolean(), nullable=False),
+        sa.Column("findings_id", sa.BigInteger(), nullable=True),
         sa.Column("unused_since", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_blobs")),
+        sa.UniqueConstraint("findings_id", name=op.f("uq_blobs_findings_id")),
     )
     op.create_index(op.f("ix_blobs_unused_since"), "blobs", ["unused_since"])
     op.create_table(
@@ -60,17 +61,16 @@ def upgrade() -> None:
     )
     op.create_table(
         "hits",
-        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("findings_id", sa.BigInteger(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("module", sa.String(), nullable=False),
         sa.Column("term", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=True),
         sa.Column("p", sa.Double(), nullable=False),
         sa.Column("p_adj", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(["digest"], ["blobs.digest"], name=op.f("fk_hits_digest"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("digest", "position", name=op.f("pk_hits")),
+        sa.PrimaryKeyConstraint("findings_id", "position", name=op.f("pk_hits")),
     )
-    op.create_index(op.f("ix_hits_term_digest_name"), "hits", ["term", "digest", "name"])
+    op.create_index(op.f("ix_hits_term_findings_id_name"), "hits", ["term", "findings_id", "name"])
     op.create_table(
         "idempotency_keys",
         sa.Column("project", sa.String(), nullable=False),
@@ -84,16 +84,15 @@ def upgrade() -> None:
     op.create_index(op.f("ix_idempotency_keys_created_at"), "idempotency_keys", ["created_at"])
     op.create_table(
         "members",
-        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("findings_id", sa.BigInteger(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("module", sa.String(), nullable=False),
         sa.Column("gene", sa.String(), nullable=False),
         sa.Column("lower_gene", sa.String(), nullable=False),
         sa.Column("score", sa.Double(), nullable=True),
-        sa.ForeignKeyConstraint(["digest"], ["blobs.digest"], name=op.f("fk_members_digest"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("digest", "position", name=op.f("pk_members")),
+        sa.PrimaryKeyConstraint("findings_id", "position", name=op.f("pk_members")),
     )
-    op.create_index(op.f("ix_members_lower_gene_digest"), "members", ["lower_gene", "digest"])
+    op.create_index(op.f("ix_members_lower_gene_findings_id"), "members", ["lower_gene", "findings_id"])
     op.create_table(
         "pipelines",
         sa.Column("id", sa.String(), nullable=False),
@@ -119,12 +118,11 @@ def upgrade() -> None:
     op.create_index(op.f("ix_pipelines_state"), "pipelines", ["state"])
     op.create_table(
         "summaries",
-        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("findings_id", sa.BigInteger(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("module", sa.String(), nullable=False),
         sa.Column("row", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(["digest"], ["blobs.digest"], name=op.f("fk_summaries_digest"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("digest", "position", name=op.f("pk_summaries")),
+        sa.PrimaryKeyConstraint("findings_id", "position", name=op.f("pk_summaries")),
     )
     op.create_table(
         "webhooks",
@@ -204,6 +202,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("findings_id", sa.BigInteger(), nullable=True),
         sa.Column("blobs", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("description", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("upload", sa.JSON(none_as_null=True), nullable=True),
@@ -216,11 +215,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_datasets")),
         sa.UniqueConstraint("reference", name=op.f("uq_datasets_reference")),
     )
-    op.create_index(op.f("ix_datasets_digest"), "datasets", ["digest"])
+    op.create_index(op.f("ix_datasets_findings_id"), "datasets", ["findings_id"])
     op.create_index(op.f("ix_datasets_job_id_project_id"), "datasets", ["job_id", "project", "id"])
     op.create_index(op.f("ix_datasets_project_external_id_id"), "datasets", ["project", "external_id", "id"])
     op.create_index(op.f("ix_datasets_project_id"), "datasets", ["project", "id"])
-    op.create_index(op.f("ix_datasets_project_kind_id_digest"), "datasets", ["project", "kind", "id", "digest"])
+    op.create_index(
+        op.f("ix_datasets_project_kind_id_findings_id"), "datasets", ["project", "kind", "id", "findings_id"]
+    )
     op.create_table(
         "units",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),

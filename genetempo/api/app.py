@@ -92,7 +92,6 @@ def open_server(settings: Settings, host: str, port: int) -> Iterator[Server]:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     _allow_many_connections()
     gc.freeze()  # or each full collection walks all that was imported, and every request waits for it
-    gc.set_threshold(50_000)  # a long list makes thousands of objects, and frees them itself
     with listener, Running(settings, exposed=not is_loopback(host)) as running:
         yield Server(running, listener)
 

@@ -1,6 +1,9 @@
 """The `genetempo` command. Each subcommand imports what it needs, so that `--help` answers at once."""
 
+import atexit
+import gc
 import json
+import os
 import signal
 import sys
 from pathlib import Path
@@ -187,6 +190,9 @@ def check() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports and long lists make many objects, and hardly any garbage
+    atexit.register(gc.freeze)  # nor is it worth looking for any on the way out
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # algorithms hold it to one, so its pool would only idle
     try:
         app(prog_name="genetempo")
     except InputError as error:

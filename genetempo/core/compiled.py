@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.registry import cpu_target
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,6 +24,11 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
     finally:  # numba has read the folder by now; the caller's own numba code keeps its setting
         config.CACHE_DIR = shared
+
+
+def warm_up() -> None:
+    """Do what numba would do at the first call of any kernel, which takes a third of a second."""
+    cpu_target.target_context.refresh()
 
 
 @cache

@@ -34,7 +34,7 @@ def main(store_url: str, role: str) -> None:
     threading.Thread(target=_listen, args=(tasks,), daemon=True).start()
     blobs = BlobStore(store_url)
     if role == "jobs":
-        catalogue.algorithms()  # import them before a job has to wait for it
+        _prepare_for_jobs()
     gc.freeze()  # or each full collection walks all that was imported
     handlers = _handlers(blobs)
     while True:
@@ -50,6 +50,14 @@ def main(store_url: str, role: str) -> None:
             except BaseException as fault:  # a panic in a Rust library is no Exception
                 answer = to_json({"failure": _explain(fault)})
         _say(answers, answer)
+
+
+def _prepare_for_jobs() -> None:
+    """Before a job has to wait for it."""
+    from genetempo.core.compiled import warm_up
+
+    catalogue.algorithms()
+    warm_up()
 
 
 def _say(answers: IO[bytes], line: bytes) -> None:

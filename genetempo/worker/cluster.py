@@ -25,7 +25,7 @@ from genetempo.worker.runner import Runner
 
 QUEUE = "genetempo"
 _TASK = "genetempo.drain"
-_MOST_WAKE_UPS = 100
+_MOST_WAKE_UPS = 4  # each worker that finds work tops them up again, so any number are soon awake
 _REST_SECONDS = 2
 _IMPATIENT = {"socket_timeout": 1, "socket_connect_timeout": 1}
 

@@ -1,14 +1,16 @@
 """Split each gene's variation into independent parts: one per tested shape, and a residual."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from genetempo.core.compiled import kernel
 from genetempo.core.preparation.groups import membership
+from genetempo.core.sharded import blocks
 
 _ALIASED = 1e-9
+_CACHED_CELLS, _FEWEST_GENES = 1 << 18, 128  # of the factors that are worked on at once
 
 
 class Effects(NamedTuple):
@@ -38,86 +40,72 @@ class Design:
     """Samples x shapes, the smoothest first."""
 
     def fit(self, values: np.ndarray, weights: np.ndarray | None = None) -> Effects:
-        # Subtracting group means is cheaper than fitting columns, so the grouping with more groups is subtracted.
-        few, many = sorted((self.groups, self.other_groups), key=np.max)
-        columns = np.hstack([membership(few)[:, 1:], self.shapes])
-        if weights is not None:
-            squares, residual, df = _fit_each(values, weights, many, columns)
+        """Least squares over each gene's own samples."""
+        groups, columns = self._terms
+        if weights is None:
+            squares, residual, df = self._fit_together(values)
+            apart = np.flatnonzero(np.isnan(residual))
         else:
-            squares, residual, df = _fit_together(values, many, columns)
-            if len(gaps := np.flatnonzero(np.isnan(residual))):
-                equal = np.ones((len(gaps), len(many)))
-                squares[gaps], residual[gaps], df[gaps] = _fit_each(values[gaps], equal, many, columns)
-        return Effects(squares[:, few.max() :], residual, df)
+            squares, (residual, df) = np.empty((len(values), columns.shape[1])), np.empty((2, len(values)))
+            apart = np.arange(len(values))
+        cells = (groups.max() + 1 + columns.shape[1]) * (columns.shape[1] + 1)
+        for block in blocks(len(apart), max(_FEWEST_GENES, _CACHED_CELLS // cells)):
+            rows = apart[block]
+            own = 1.0 if weights is None else weights[rows]
+            squares[rows], residual[rows], df[rows] = _fit_each(values[rows], own, groups, columns)
+        return Effects(squares[:, columns.shape[1] - self.shapes.shape[1] :], residual, df)
+
+    @cached_property
+    def _terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """The grouping whose means are subtracted, and the columns. Means are cheaper, so it has the more groups."""
+        few, many = sorted((self.groups, self.other_groups), key=np.max)
+        return many, np.hstack([membership(few)[:, 1:], self.shapes])
+
+    @cached_property
+    def _basis(self) -> tuple[np.ndarray, np.ndarray]:
+        """Orthonormal columns for the groups and then the `_terms`' columns; and which of those add anything."""
+        groups, columns = self._terms
+        basis, measurable = membership(groups) / np.sqrt(np.bincount(groups)), np.zeros(columns.shape[1], bool)
+        for position, column in enumerate(columns.T):
+            rest = column - basis @ (column @ basis)
+            if rest @ rest > _ALIASED * (column @ column):
+                basis, measurable[position] = np.column_stack([basis, rest / np.linalg.norm(rest)]), True
+        return basis, measurable
+
+    def _fit_together(self, values: np.ndarray) -> Effects:
+        """Complete, unweighted genes share one basis. Others come out as NaN."""
+        basis, measurable = self._basis
+        shifted = values - values[:, :1]  # a large mean would cost the residual its precision
+        parts = np.square(shifted @ basis)
+        squares = np.full((len(values), len(measurable)), np.nan)
+        squares[:, measurable] = parts[:, basis.shape[1] - measurable.sum() :]
+        residual = np.einsum("gs,gs->g", shifted, shifted) - np.einsum("gk->g", parts)
+        return Effects(squares, np.maximum(residual, 0), np.full(len(values), float(len(basis) - basis.shape[1])))
 
 
-def _fit_together(values: np.ndarray, groups: np.ndarray, columns: np.ndarray) -> Effects:
-    """Complete, unweighted genes share one orthonormal basis. Others come out as NaN."""
-    basis = membership(groups) / np.sqrt(np.bincount(groups))
-    measurable = np.zeros(columns.shape[1], bool)
-    for position, column in enumerate(columns.T):
-        rest = column - basis @ (column @ basis)
-        if rest @ rest > _ALIASED * (column @ column):
-            basis, measurable[position] = np.column_stack([basis, rest / np.linalg.norm(rest)]), True
-    shifted = values - values[:, :1]  # a large mean would cost the residual its precision
-    parts = np.square(shifted @ basis)
-    squares = np.full((len(values), len(measurable)), np.nan)
-    squares[:, measurable] = parts[:, groups.max() + 1 :]
-    residual = np.einsum("gs,gs->g", shifted, shifted) - np.einsum("gk->g", parts)
-    return Effects(squares, np.maximum(residual, 0), np.full(len(values), float(len(groups) - basis.shape[1])))
+def _fit_each(values: np.ndarray, weights: np.ndarray | float, groups: np.ndarray, columns: np.ndarray) -> Effects:
+    """Each gene's own weighted fit, by Cholesky's factor of its cross-products. Genes run along the last axis."""
+    present, members, width = ~np.isnan(values.T), membership(groups).T, columns.shape[1]
+    own = np.where(present, np.transpose(weights), 0)
+    totals = members @ own
+    df = present.sum(axis=0) - np.count_nonzero(totals, axis=0)
+    totals[totals == 0] = 1
+    centred = np.where(present, values.T - np.fmax.reduce(values.T), 0)
+    centred -= (members @ (own * centred) / totals)[groups]
+    weighted = own * centred
+    residual, moments = np.einsum("sg,sg->g", weighted, centred), columns.T @ weighted
 
-
-@kernel
-def _fit_each(
-    values: np.ndarray, weights: np.ndarray, groups: np.ndarray, columns: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Weighted least squares over each gene's own samples, by elimination on the cross-products."""
-    n_genes, n_samples = values.shape
-    width, n_groups = columns.shape[1] + 1, groups.max() + 1
-    squares, residual, df = np.full((n_genes, width - 1), np.nan), np.zeros(n_genes), np.zeros(n_genes)
-    # The gene comes first and the columns follow in reverse, so that elimination shrinks a lower triangle.
-    rows = np.zeros((n_samples, width))
-    for sample in range(n_samples):
-        for j in range(1, width):
-            rows[sample, j] = columns[sample, width - 1 - j]
-    products, sums, totals = np.zeros((width, width)), np.zeros((n_groups, width)), np.zeros(n_groups)
-    sizes = np.zeros(width)
-    for gene in range(n_genes):
-        products.fill(0)
-        sums.fill(0)
-        totals.fill(0)
-        origin = np.nan
-        for sample in range(n_samples):
-            if np.isnan(values[gene, sample]):
-                continue
-            if np.isnan(origin):
-                origin = values[gene, sample]
-            weight, group = weights[gene, sample], groups[sample]
-            rows[sample, 0] = values[gene, sample] - origin
-            _add_outer(products, rows[sample], weight, width)
-            for j in range(width):
-                sums[group, j] += weight * rows[sample, j]
-            totals[group] += weight
-            df[gene] += 1
-        for j in range(width):
-            sizes[j] = products[j, j]
-        for group in range(n_groups):
-            if totals[group] > 0:
-                _add_outer(products, sums[group], -1 / totals[group], width)
-                df[gene] -= 1
-        for j in range(width - 1, 0, -1):
-            if df[gene] > 0 and products[j, j] > _ALIASED * sizes[j]:
-                squares[gene, width - 1 - j] = products[j, 0] ** 2 / products[j, j]
-                _add_outer(products, products[j], -1 / products[j, j], j)
-                df[gene] -= 1
-        residual[gene] = max(products[0, 0], 0.0)
-    return squares, residual, df
-
-
-@kernel
-def _add_outer(triangle: np.ndarray, row: np.ndarray, weight: float, size: int) -> None:
-    for i in range(size):
-        scaled = weight * row[i]
-        if scaled != 0:
-            for j in range(i + 1):
-                triangle[i, j] += scaled * row[j]
+    # A row of the factor for each group and then each column, over the columns and lastly the gene's values.
+    factor, squares = np.zeros((len(members) + width, width + 1, len(values))), np.empty((width, len(values)))
+    for group, inside in enumerate(members > 0):
+        factor[group, :width] = columns[inside].T @ own[inside] / np.sqrt(totals[group])
+    for j, column in enumerate(columns.T):
+        done, used = factor[: len(members) + j, j:], np.flatnonzero(column)
+        row = np.vstack([columns[used, j:].T * column[used] @ own[used], moments[j]])
+        least = _ALIASED * row[0]
+        row -= np.einsum("kcg,kg->cg", done, done[:, 0])
+        measurable = (row[0] > least) & (df > 0)
+        row *= np.where(measurable, row[0], np.inf) ** -0.5
+        factor[len(done), j:], squares[j] = row, np.where(measurable, row[-1] ** 2, np.nan)
+        df -= measurable
+    return Effects(squares.T, np.maximum(residual - np.nansum(squares, axis=0), 0), df)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from genetempo.core.compiled import kernel
+from genetempo.core.sharded import blocks
 
 _STEP = 0.02  # of the log ratio
+_BLOCK_GENES = 4096
 
 
 def ratio_tail(
@@ -25,58 +26,41 @@ def ratio_tail(
         table = _normal_scores(np.exp(nodes), above, below, complete, np.full(len(nodes), df.max()))
         scores[tabled] = np.interp(logs, nodes, table)
     rest = np.flatnonzero(~tabled)
-    scores[rest] = _normal_scores(ratios[rest], above, below, used[rest], df[rest])
+    for block in blocks(len(rest), _BLOCK_GENES):
+        rows = rest[block]
+        scores[rows] = _normal_scores(ratios[rows], above, below, used[rows], df[rows])
     return ndtr(-scores)
 
 
-@kernel
 def _normal_scores(
     ratios: np.ndarray, above: np.ndarray, below: np.ndarray, used: np.ndarray, df: np.ndarray
 ) -> np.ndarray:
-    scores, terms, repeats = np.empty(len(ratios)), np.empty(len(above) + 1), np.ones(len(above) + 1)
-    for gene in range(len(ratios)):
-        # The ratio is exceeded when the sum of terms x chi-squares is positive.
-        terms[0], repeats[0] = -ratios[gene] if df[gene] > 0 else 0.0, df[gene]
-        size = 1
-        for k in range(len(above)):
-            if used[gene, k]:
-                terms[size] = above[k] - ratios[gene] * below[k]
-                size += 1
-        scores[gene] = _score_of_zero(terms[:size], repeats)
+    """A ratio is exceeded when a sum of terms x chi-squares is positive. The first has `df` degrees, the others one."""
+    terms = np.vstack([-ratios * (df > 0), (above[:, None] - below[:, None] * ratios) * used.T])
+    scores = np.where(terms.min(axis=0) < 0, np.inf, -np.inf)
+    mixed = (terms.min(axis=0) < 0) & (terms.max(axis=0) > 0)
+    scores[mixed] = _score_of_zero(terms.compress(mixed, axis=1), df[mixed])
     return scores
 
 
-@kernel
-def _score_of_zero(terms: np.ndarray, repeats: np.ndarray) -> float:
-    """Barndorff-Nielsen's r*: the normal score at which a weighted sum of chi-squares passes 0."""
-    least, most, negative_df, positive_df = 0.0, 0.0, 0.0, 0.0
-    for k in range(len(terms)):
-        least, most = min(least, terms[k]), max(most, terms[k])
-        negative_df += repeats[k] * (terms[k] < 0)
-        positive_df += repeats[k] * (terms[k] > 0)
-    if least == 0 or most == 0:
-        return -np.inf if least == 0 else np.inf
-    low, high = 1 / least, 1 / most
+def _score_of_zero(terms: np.ndarray, df: np.ndarray) -> np.ndarray:
+    """Barndorff-Nielsen's r*: the normal score at which each column's weighted sum of chi-squares passes 0."""
+
+    def total(parts: np.ndarray) -> np.ndarray:
+        return df * parts[0] + parts[1:].sum(axis=0)
+
+    low, high = 1 / terms.min(axis=0), 1 / terms.max(axis=0)
     # Newton's method between the poles, from where the root would be if all terms of a sign were equal.
-    tilt, curvature, skew = (low * positive_df + high * negative_df) / (positive_df + negative_df), 0.0, 0.0
+    tilt = (low * total(terms > 0) + high * total(terms < 0)) / total(terms != 0)
     for _ in range(100):
-        slope, curvature, skew = 0.0, 0.0, 0.0
-        for k in range(len(terms)):
-            tilted = terms[k] / (1 - tilt * terms[k])
-            slope += repeats[k] * tilted
-            curvature += repeats[k] * tilted**2
-            skew += repeats[k] * tilted**3
-        if slope**2 < 1e-14 * curvature:
+        tilted = terms / (1 - tilt * terms)
+        slope, curvature = total(tilted), total(tilted * tilted)
+        if (found := slope**2 < 1e-14 * curvature).all():
             break
-        low, high = (low, tilt) if slope > 0 else (tilt, high)
-        tilt -= slope / curvature
-        if not low < tilt < high:
-            tilt = (low + high) / 2
-    wald = tilt * np.sqrt(curvature / 2)
-    if abs(wald) < 1e-3:  # at the mean the formula below is 0 / 0
-        return wald + np.sqrt(2) * skew / curvature**1.5 / 3
-    deviance = 0.0
-    for k in range(len(terms)):
-        deviance += repeats[k] * np.log1p(-tilt * terms[k])
-    root = np.sign(tilt) * np.sqrt(deviance)
-    return root + np.log(wald / root) / root
+        low, high = np.where(slope > 0, low, tilt), np.where(slope > 0, tilt, high)
+        step = tilt - slope / curvature
+        tilt = np.where(found, tilt, np.where((low < step) & (step < high), step, (low + high) / 2))
+    wald, skew = tilt * np.sqrt(curvature / 2), total(tilted * tilted * tilted) / curvature**1.5
+    with np.errstate(invalid="ignore", divide="ignore"):  # at the mean the formula is 0 / 0, and its limit stands in
+        root = np.sign(tilt) * np.sqrt(total(np.log1p(-tilt * terms)))
+        return np.where(np.abs(wald) < 1e-3, wald + np.sqrt(2) * skew / 3, root + np.log(wald / root) / root)

@@ -56,11 +56,17 @@ def test_no_two_centres_reach_alpha(cluster, values, alpha):
 
 
 @pytest.mark.parametrize(
-    ("genes", "times", "correlation"), [(1, 5, "pearson"), (64, 8, "pearson"), (201, 9, "spearman")]
+    ("genes", "times", "correlation"),
+    [(1, 5, "pearson"), (64, 8, "pearson"), (201, 9, "spearman"), (500, 5, "spearman")],
 )
 def test_mcl_matches_dense_matrices(genes, times, correlation):
     values = walks(1, genes, times)
     assert same(mcl_labels(values, 0.7, correlation, converge=True), naive.mcl(values, 0.7, correlation))
+
+
+def test_mcl_matches_dense_matrices_where_columns_soon_become_the_same():
+    values = genetempo.simulate_clusters(n_genes=500, n_clusters=8, sigma=0.6).expression.values
+    assert same(mcl_labels(values, 0.7, "pearson", converge=True), naive.mcl(values, 0.7, "pearson"))
 
 
 def test_mcl_does_not_stop_before_the_flow_has_moved():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import factorial
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
 from genetempo.core.clustering.iterative import ihc_labels, ipc_labels
-from genetempo.core.clustering.judging import Similarity, Test, check_points, sorted_course
+from genetempo.core.clustering.judging import Similarity, Test, check_points
 from genetempo.core.clustering.markov import mcl_labels
 from genetempo.core.clustering.plan import RESAMPLES, Clustered, Job, Resamples, job_cost
 from genetempo.core.clustering.quality import Members, figures
@@ -26,7 +27,7 @@ Sweep = Annotated[
     list[Threshold] | None, Field(max_length=50, description="Other values of alpha whose quality to tabulate.")
 ]
 
-MOST_MCL_GENES = 15_000
+MOST_MCL_GENES = 30_000
 
 
 class Clusters(NamedTuple):
@@ -68,7 +69,7 @@ def ihc(
     their centres, and set free each gene that correlates less than alpha with its centre. At the end no two centres
     reach alpha. Modules run from single genes to thousands; `significant` marks those that noise would not give.
     """
-    job = Job(sorted_course(expression), gene_sets, correlation, resamples, test, seed)
+    job = Job(expression, gene_sets, correlation, resamples, test, seed)
     return _plan(job, ihc_labels, alpha, sweep)
 
 
@@ -89,7 +90,7 @@ def ipc(
     As `ihc`, but groups grow from the best pair left and admit only what reaches alpha with every member, and a gene
     that is set free joins the centre that suits it best, if one reaches alpha.
     """
-    job = Job(sorted_course(expression), gene_sets, correlation, resamples, test, seed)
+    job = Job(expression, gene_sets, correlation, resamples, test, seed)
     return _plan(job, ipc_labels, alpha, sweep)
 
 
@@ -98,15 +99,18 @@ def _mcl_check(request: Request) -> None:
     if (genes := request.expression.shape[0]) > MOST_MCL_GENES:
         raise InputError(
             "too_many_genes",
-            f"MCL holds two genes x genes matrices, {8e-9 * genes**2:.1f} GB for these {genes:,} genes, and takes at "
-            f"most {MOST_MCL_GENES:,}. Keep the responding ones with select_genes, or use ihc or ipc.",
+            f"MCL takes at most {MOST_MCL_GENES:,} genes, not {genes:,}, since its time grows with their cube. "
+            "Keep the responding ones with select_genes, or use ihc or ipc.",
             pointer="/inputs/expression",
         )
 
 
 def _mcl_cost(request: Request) -> Cost:
     genes = request.expression.shape[0]
-    return job_cost(request, Cost(1e-8 * genes**2 + 1.7e-11 * genes**3, 9 * genes**2), len(request.sweep or ()))
+    # Genes with the same ranks share a column of the flow.
+    columns = min(genes, factorial(check_points(request))) if request.correlation == "spearman" else genes
+    once = Cost(genes * columns * (1.5e-8 + 1e-11 * columns), 6 * genes * columns)
+    return job_cost(request, once, len(request.sweep or ()))
 
 
 @algorithm(version=1, cite=["enright2002", "carey2016", "clauset2009"], check=_mcl_check, cost=_mcl_cost)
@@ -121,7 +125,7 @@ def mcl(
     ] = False,
     sweep: Sweep = None,
     resamples: Resamples = 0,
-    test: Test = False,
+    test: Test = True,
     seed: Seed = 0,
 ) -> Sharded[Clusters]:
     """Cluster genes by Markov clustering, as Carey et al. 2016 did for comparison.
@@ -129,7 +133,7 @@ def mcl(
     Genes that correlate above alpha are joined by an unweighted edge. Flow on that graph is expanded and inflated, both
     by 2, until it settles, and each gene goes where most of its flow does. Time grows with the cube of the genes.
     """
-    job = Job(sorted_course(expression), gene_sets, correlation, resamples, test, seed)
+    job = Job(expression, gene_sets, correlation, resamples, test, seed)
     return _plan(job, partial(mcl_labels, converge=converge), alpha, sweep)
 
 

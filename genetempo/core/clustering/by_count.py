@@ -9,7 +9,7 @@ from pydantic import Field
 
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
 from genetempo.core.clustering.centroids import Points, fuzzifier, fuzzy_memberships, kmeans_labels
-from genetempo.core.clustering.judging import Similarity, Test, check_points, sorted_course
+from genetempo.core.clustering.judging import Similarity, Test, check_points
 from genetempo.core.clustering.mixture import Mixture, fit_mixture, quadratic_terms, term_count
 from genetempo.core.clustering.plan import RESAMPLES, Clustered, Job, Resamples, job_cost
 from genetempo.core.errors import InputError, bad_parameter, count
@@ -118,7 +118,7 @@ def kmeans(
     Starts are seeded by k-means++, and the best is run until no gene moves. `correlation` serves only the scores and
     the quality.
     """
-    job = Job(sorted_course(expression), gene_sets, correlation, resamples, test, seed)
+    job = Job(expression, gene_sets, correlation, resamples, test, seed)
     features, counts = _features(job, k, standardize), range(1 if pooled else k, k + 1)
 
     def method(rows: np.ndarray) -> Arrays:
@@ -152,13 +152,13 @@ def fuzzy_cmeans(
     A gene's module is the cluster in which its membership is highest, and that membership is its score. `memberships`
     has all of them. The start is a k-means solution, not random. `correlation` serves only the quality.
     """
-    job = Job(sorted_course(expression), gene_sets, correlation, resamples, test, seed)
+    job = Job(expression, gene_sets, correlation, resamples, test, seed)
     features = _features(job, k, standardize)
     softness = m or round(min(max(fuzzifier(*features.shape), 1.01), 10), 3)
     settle(m=softness)
 
     def method(rows: np.ndarray) -> Arrays:
-        shares = fuzzy_shares(features[rows], k, softness, seed)
+        shares = fuzzy_memberships(features[rows], k, softness, seed)
         return _most_likely(shares) | {"shares": shares.astype(np.float32)}
 
     def finish(done: Clustered) -> FuzzyClusters:
@@ -173,13 +173,6 @@ def fuzzy_cmeans(
         return FuzzyClusters(modules, *done.judged, Table(pl.DataFrame({"gene": modules.genes, **columns})))
 
     return job.plan(method, finish)
-
-
-def fuzzy_shares(values: np.ndarray, k: int, m: float, seed: int) -> np.ndarray:
-    points = Points(values)
-    labels = kmeans_labels(points, k, 3, np.random.default_rng(seed))
-    start = (labels == np.arange(k)[:, None]).astype(np.float32)
-    return fuzzy_memberships(points, start @ points.rows / start.sum(axis=1, keepdims=True).clip(min=1), m)
 
 
 def _most_likely(shares: np.ndarray) -> dict[str, np.ndarray]:
@@ -216,7 +209,7 @@ def gmm(
     standardize: Standardize = True,
     correlation: Similarity = "spearman",
     resamples: Resamples = 0,
-    test: Test = False,
+    test: Test = True,
     seed: Seed = 0,
 ) -> Sharded[MixtureClusters]:
     """Cluster genes with a Gaussian mixture, as Carey et al. 2016 did for comparison.
@@ -224,7 +217,7 @@ def gmm(
     Components have full covariances and start from k-means. A gene goes to its most probable one, and that probability
     is its score. `components` has the fit of each number tried. `correlation` serves only the quality.
     """
-    job = Job(sorted_course(expression), gene_sets, correlation, resamples, test, seed)
+    job = Job(expression, gene_sets, correlation, resamples, test, seed)
     features = _features(job, k or 1, standardize)
     if ridge < (least := _LEAST_RIDGE * np.abs(features - features.mean(axis=0)).max() ** 2):
         raise bad_parameter("ridge", f"Values this large need a ridge above {least:.2g}. Raise it, or standardize.")

@@ -59,8 +59,11 @@ def _lloyd(points: Points, centres: np.ndarray, settled: float) -> _Run:
     return _Run(float(nearest.sum(dtype=float)), centres, labels)
 
 
-def fuzzy_memberships(points: Points, centres: np.ndarray, m: float) -> np.ndarray:
-    """Centres x rows: each row's shares, after Bezdek's iteration from these `centres` with the fuzzifier `m`."""
+def fuzzy_memberships(values: np.ndarray, k: int, m: float, seed: int) -> np.ndarray:
+    """Centres x rows: each row's shares, after Bezdek's iteration from a k-means solution with the fuzzifier `m`."""
+    points = Points(values)
+    start = (kmeans_labels(points, k, 3, np.random.default_rng(seed)) == np.arange(k)[:, None]).astype(np.float32)
+    centres = start @ points.rows / start.sum(axis=1, keepdims=True).clip(min=1)
     for _ in range(_MOST_ROUNDS):
         distances = points.distances(centres)
         np.maximum(distances, 1e-12, out=distances)

@@ -16,13 +16,13 @@ from genetempo.core.clustering.orthologs import in_common_ids
 from genetempo.core.enrichment.annotation import Annotation, restrict
 from genetempo.core.enrichment.enrich import Background, cut_to_background, fdr_table
 from genetempo.core.errors import InputError, bad_parameter, examples
-from genetempo.core.fdr import benjamini_hochberg
+from genetempo.core.fdr import ALPHA, benjamini_hochberg
 from genetempo.core.ids import MIN_MATCHED_SHARE, match_ids, match_or_refuse
 from genetempo.core.journal import note
 from genetempo.core.kinds import Chart, Expression, GeneSets, Modules, Table
 from genetempo.core.preparation.correlation import unit_rows
 
-MOST_RESULTS, FDR, DISTINCT = 100, 0.05, 0.3
+MOST_RESULTS, DISTINCT = 100, 0.3
 
 
 class Comparison(NamedTuple):
@@ -74,7 +74,7 @@ def _cost(request: Request) -> Cost:
 
 @algorithm(version=1, cite=["hubert1985", "carey2016", "meng2009", "benjamini1995"], check=_check, cost=_cost)
 def compare_modules(
-    modules: Annotated[list[GeneSets], "Two or more results, or plain gene sets. Their modules may overlap."],
+    modules: Annotated[list[GeneSets | Modules], "Two or more results, or plain gene sets. Their modules may overlap."],
     gene_sets: Annotated[GeneSets | None, "An annotation, to find modules alike in shape but not in function."] = None,
     expression: Annotated[
         list[Expression] | None, "Gives profiles to modules that have none: one matrix, or one for each result."
@@ -109,7 +109,7 @@ def compare_modules(
 
     tests = int((totals["modules_a"] * totals["modules_b"]).sum())
     p_adj = pl.Series(benjamini_hochberg(overlaps["p"].to_numpy(), tests))
-    overlaps = overlaps.with_columns(p_adj=p_adj, significant=p_adj <= FDR).select(
+    overlaps = overlaps.with_columns(p_adj=p_adj, significant=p_adj <= ALPHA).select(
         pl.exclude("evidence"), minus_log10_p="evidence"
     )
     note("overlaps_listed", f"Of {tests:,} pairs of modules, those that share a gene are listed. p_adj counts all.")
@@ -252,7 +252,7 @@ def _function(side: _Side, gene_sets: GeneSets, background: GeneSets | Expressio
         note("no_background", f"{message} Give the measured genes as background.", first=True)
     modules = cut_to_background(side.sets, genes, f"result {side.name}")
     hits = fdr_table(Annotation.cut(gene_sets, genes), modules).frame
-    best = hits.filter(pl.col("p_adj") <= FDR).unique("module", keep="first", maintain_order=True)
+    best = hits.filter(pl.col("p_adj") <= ALPHA).unique("module", keep="first", maintain_order=True)
     places = match_ids(best["module"], side.profiled.ids) if side.profiled else np.full(len(best), -1)
     best, places = best.filter(places >= 0), places[places >= 0]
     hits = hits.join(best.select("module").with_row_index("row"), on="module")

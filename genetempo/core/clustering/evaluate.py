@@ -33,7 +33,7 @@ def _cost(request: Request) -> Cost:
 @algorithm(version=1, cite=["carey2016", "clauset2009"], check=_check, cost=_cost)
 def evaluate_modules(
     expression: TimeCourse,
-    modules: Annotated[GeneSets, "Modules or gene sets from any source. They may overlap."],
+    modules: Annotated[GeneSets | Modules, "Modules or gene sets from any source. They may overlap."],
     gene_sets: OptionalSets = None,
     *,
     correlation: Similarity = "spearman",
@@ -55,7 +55,7 @@ def evaluate_modules(
     if annotation and placed.tuned:
         message = "These modules were chosen for their enrichment, so p and p_adj here may be too small."
         note("modules_were_tuned", message, first=True)
-    return judge(course, placed, annotation, correlation, test, seed)
+    return judge(expression, course, placed, annotation, correlation, test, seed)
 
 
 def modules_in(course: Profiles, sets: GeneSets, name: str) -> Modules:

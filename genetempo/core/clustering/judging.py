@@ -14,7 +14,7 @@ from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.enrich import fdr_table
 from genetempo.core.errors import InputError, count
 from genetempo.core.fdr import ALPHA
-from genetempo.core.journal import note
+from genetempo.core.journal import journal, note
 from genetempo.core.kinds import Expression, Modules, Table
 from genetempo.core.modules.partition import label_sums
 from genetempo.core.modules.summary import summarise
@@ -47,7 +47,7 @@ def check_points(request: Request) -> int:
 
 def judging_cost(request: Request) -> Cost:
     genes, points = request.expression.shape[0], check_points(request)
-    noise = noise_draws(genes) * points * request.test
+    noise = noise_draws(request.expression.source_genes or genes) * points * request.test
     return Cost(0.02 + 2e-6 * genes + noise * (5e-8 + 1e-9 * points), 40 * noise + 80 * request.expression.cells)
 
 
@@ -57,6 +57,7 @@ def sorted_course(expression: Expression) -> Profiles:
 
 
 def judge(
+    expression: Expression,
     course: Profiles,
     modules: Modules,
     annotation: Annotation | None,
@@ -71,10 +72,10 @@ def judge(
     members = quality.Members(course.values[rows] * signs[:, None], modules.owners, correlation)
     counts = {"genes": np.count_nonzero(np.bincount(modules.members))}
     if test:
-        p = noise_p(course, rows, signs, members.owners, np.random.default_rng([seed, 1]))
+        p = noise_p(_measured_course(expression) or course, modules, np.random.default_rng([seed, 1]))
         columns |= {"noise_p": p, "significant": p <= ALPHA}
         counts["significant"] = np.count_nonzero(p <= ALPHA)
-        _note_test(sizes, p <= ALPHA)
+        _note_test(sizes, p <= ALPHA, bool(len(expression.source_genes)))
     enrichment = None if annotation is None else fdr_table(annotation, modules)
     within = pl.Series(members.within, nan_to_null=True)
     summary = summarise(modules, enrichment, size_class=quality.class_names(sizes), wcc=within, **columns)
@@ -83,7 +84,7 @@ def judge(
     by_class = {name.lower(): number for name, number in classes.frame.select("size_class", "modules").iter_rows()}
     fitted = {f"power_law_{name}": getattr(law, name, None) for name in PowerLaw._fields}
     if law:
-        note("power_law", f"power_law_p is from {RESAMPLES} resamples. Above 0.1, the law is not rejected, no more.")
+        note("power_law", f"A power law of the modules' sizes was tested on {RESAMPLES} resamples, and {law.verdict}.")
     overall = quality.figures([members.measures() | counts | by_class | fitted])
     return Judged(
         summary,
@@ -95,6 +96,17 @@ def judge(
     )
 
 
+def _measured_course(expression: Expression) -> Profiles | None:
+    """What the genes were selected from. Selection and smoothing make noise look like modules, and hide real ones."""
+    if (source := expression.source) is None:
+        return None
+    with journal():  # what is done to genes that were not clustered would only confuse
+        course = sorted_course(source)
+    genes = count(len(course.genes), "gene")
+    note("tested_in_source", f"Modules were tested in the unsmoothed values of the {genes} that select_genes ranked.")
+    return course
+
+
 def _profile_table(modules: Modules, members: quality.Members) -> Table:
     """Each module's mean at each time, and its members' standard deviation about it."""
     squares = label_sums((members.values - modules.profiles[members.owners]) ** 2, members.owners)
@@ -104,14 +116,14 @@ def _profile_table(modules: Modules, members: quality.Members) -> Table:
     return Table(frame.with_columns(sd=sd, time_unit=unit))
 
 
-def _note_test(sizes: np.ndarray, significant: np.ndarray) -> None:
+def _note_test(sizes: np.ndarray, significant: np.ndarray, in_source: bool) -> None:
     noise = f"independent genes of the same smoothness would give (noise_p <= {ALPHA}, allowing for all modules)"
     if significant.any():
-        found = f"{significant.sum():,} of {count(len(sizes), 'module')}, with {sizes[significant].sum():,} members"
-        note("modules_tested", f"Larger and tighter than {noise}: {found}. The others may be noise.", first=True)
+        found = f"{significant.sum():,} of {count(len(sizes), 'module')}, with {sizes[significant].sum():,} members,"
+        verb, others = "is" if significant.sum() == 1 else "are", "" if significant.all() else " The rest may be noise."
+        note("modules_tested", f"{found} {verb} larger and tighter than {noise}.{others}", first=True)
     else:
-        message = (
-            f"No module is larger and tighter than {noise}. Genes may respond, but be grouped by chance. If they were "
-            "selected or smoothed, evaluate_modules has more power: give it these modules and the original matrix."
-        )
+        message = f"No module is larger and tighter than {noise}. Genes may respond, but be grouped by chance."
+        if not in_source:
+            message += " If they were selected or smoothed, give evaluate_modules the modules and the original matrix."
         note("no_significant_modules", message, first=True)

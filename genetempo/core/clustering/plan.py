@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,10 +11,10 @@ from pydantic import Field
 
 from genetempo.core.algorithm import Cost, Request
 from genetempo.core.clustering.iterative import crossings
-from genetempo.core.clustering.judging import Judged, judge, judging_cost
+from genetempo.core.clustering.judging import Judged, judge, judging_cost, sorted_course
 from genetempo.core.clustering.quality import Members
 from genetempo.core.enrichment.annotation import Annotation
-from genetempo.core.kinds import GeneSets, Modules
+from genetempo.core.kinds import Expression, GeneSets, Modules
 from genetempo.core.modules.partition import numbered, partition_modules
 from genetempo.core.modules.summary import module_ids
 from genetempo.core.preparation.correlation import Correlation
@@ -47,12 +48,16 @@ def job_cost(request: Request, once: Cost, further_runs: int = 0) -> Cost:
 
 @dataclass(frozen=True)
 class Job:
-    course: Profiles
+    expression: Expression
     gene_sets: GeneSets | None
     correlation: Correlation
     resamples: int
     test: bool
     seed: int
+
+    @cached_property
+    def course(self) -> Profiles:
+        return sorted_course(self.expression)
 
     def plan(
         self, method: Method, finish: Callable[[Clustered], Outputs], further: Sequence[Method] = ()
@@ -74,7 +79,9 @@ class Job:
             columns = {"stability": self._stability(levels, parts)} if self.resamples else {}
             if len(levels) > 1:
                 columns["k"] = pl.Series(np.repeat(np.arange(len(levels)) + 1, [labels.max() + 1 for labels in levels]))
-            judged = judge(self.course, modules, annotation, self.correlation, self.test, self.seed, **columns)
+            judged = judge(
+                self.expression, self.course, modules, annotation, self.correlation, self.test, self.seed, **columns
+            )
             return finish(Clustered(modules, judged, found, others))
 
         return Sharded(range(len(whole) + self.resamples), run, merge, label="clustering")

@@ -8,6 +8,7 @@ from genetempo.core.compiled import kernel
 
 FEWEST_IN_TAIL, RESAMPLES = 10, 200
 _STEEPEST, _TABULATED = 4.0, 2000
+_REJECTED = 0.1  # Clauset et al.'s level
 
 
 class PowerLaw(NamedTuple):
@@ -15,6 +16,12 @@ class PowerLaw(NamedTuple):
     xmin: int
     ks: float
     p: float
+
+    @property
+    def verdict(self) -> str:
+        """In words, since a small p is against the law."""
+        p = "p < 0.01" if self.p < 0.01 else f"p = {self.p:.2f}"
+        return f"rejected ({p})" if self.p <= _REJECTED else f"not rejected ({p})"
 
 
 def fit_power_law(sizes: np.ndarray, rng: np.random.Generator) -> PowerLaw | None:

@@ -123,8 +123,7 @@ def size_distribution(sizes: np.ndarray, law: PowerLaw | None) -> Table:
     if law:
         tail = distinct >= law.xmin
         fitted[tail] = observed[tail][0] * share_at_least(law.exponent, law.xmin, distinct[tail])
-        p = "p < 0.01" if law.p < 0.01 else f"p = {law.p:.2f}"
-        title += f" and the fitted power law (exponent {law.exponent:.2f}, {p})"
+        title += f": a power law (exponent {law.exponent:.2f}) is {law.verdict}"
     frame = pl.DataFrame({"size": distinct, "modules": modules, "observed_share": observed, "fitted_share": fitted})
     chart = Chart(
         mark="line",

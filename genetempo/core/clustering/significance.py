@@ -8,6 +8,8 @@ from genetempo.core.clustering.noise import SmoothNoise
 from genetempo.core.clustering.scatter import FEWEST_MEMBERS, LOWEST_CUT, Scatter
 from genetempo.core.compiled import kernel
 from genetempo.core.fdr import ALPHA
+from genetempo.core.ids import match_ids
+from genetempo.core.kinds import Modules
 from genetempo.core.modules.partition import label_sums
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.profiles import Profiles
@@ -27,7 +29,7 @@ members beyond the expected number are set aside, and the model is fitted again.
 noise that the model fits badly would be taken ever further from it."""
 
 
-class _Modules(NamedTuple):
+class _Tested(NamedTuple):
     rows: np.ndarray
     owners: np.ndarray
     centres: np.ndarray
@@ -40,21 +42,23 @@ def noise_draws(genes: int) -> int:
     return int(np.clip(16 * genes, 16_000, 100_000))
 
 
-def noise_p(
-    course: Profiles, rows: np.ndarray, signs: np.ndarray, owners: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """For each module, the chance that noise gives one like it anywhere. Members are `rows` of the course, by owner.
+def noise_p(course: Profiles, sets: Modules, rng: np.random.Generator) -> np.ndarray:
+    """For each module, the chance that noise gives one like it anywhere in the course. Other genes do not count.
 
     At each cut, the members that correlate so well with the rest of their module's core are counted, and compared with
     the share of noise genes that do. The smallest tail is multiplied by the genes, any of which could found a module.
     """
-    sizes, genes, units = np.bincount(owners), len(course.genes), unit_rows(course.values)
+    rows = match_ids(sets.genes, course.genes)[sets.members]
+    order = np.lexsort((rows, sets.owners))
+    order = order[rows[order] >= 0]
+    rows, signs, owners = rows[order], np.where(sets.scores[order] < 0, -1.0, 1.0), sets.owners[order]
+    sizes, genes, units = np.bincount(owners, minlength=len(sets)), len(course.genes), unit_rows(course.values)
     p, tested = np.ones(len(sizes)), sizes >= _FEWEST
     if not tested.any():
         return p
     rows, signs, sizes = rows[tested[owners]], signs[tested[owners]], sizes[tested]
     owners, members = np.arange(len(sizes)).repeat(sizes), units[rows] * signs[:, None]
-    modules = _Modules(rows, owners, *_cores(members, owners), mirrored=np.bincount(owners, signs < 0) > 0)
+    modules = _Tested(rows, owners, *_cores(members, owners), mirrored=np.bincount(owners, signs < 0) > 0)
     tails = _fitted_tails(course, units.astype(np.float32), modules, rng)
 
     flagged, background = tails * genes <= ALPHA, np.ones(genes, bool)
@@ -67,7 +71,7 @@ def noise_p(
     return p
 
 
-def _fitted_tails(course: Profiles, units: np.ndarray, modules: _Modules, rng: np.random.Generator) -> np.ndarray:
+def _fitted_tails(course: Profiles, units: np.ndarray, modules: _Tested, rng: np.random.Generator) -> np.ndarray:
     """Each module's smallest tail over the cuts, against the noise that is fitted to the course."""
     rows, owners, fits, centres = modules.rows, modules.owners, modules.fits, modules.centres.astype(np.float32)
     observed = np.column_stack([np.bincount(owners, fits >= cut) for cut in _CUTS]).astype(int)

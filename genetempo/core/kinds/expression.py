@@ -42,6 +42,7 @@ class ExpressionDescription(Description):
     first_genes: list[str]
     gene_columns: list[str] = Field(description="The columns that describe genes, such as their names.")
     samples: list[Sample]
+    source_genes: int = Field(default=0, description="How many genes select_genes chose these from; 0 if it did not.")
 
     def sample_frame(self) -> pl.DataFrame:
         rows = [sample.model_dump() for sample in self.samples]
@@ -63,12 +64,18 @@ class Expression(Kind):
     time_unit: str | None = None
     gene_info: pl.DataFrame = field(default_factory=pl.DataFrame)
     """Text columns that describe the genes, in step with them; or no columns."""
+    source_genes: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    """All the genes that `select_genes` chose these from; or none."""
+    source_values: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    """Their values in these samples, not smoothed."""
 
     def __post_init__(self) -> None:
         self._set(
             genes=unique_ids(self.genes, "gene"),
             values=frozen(self.values, np.float64),
             samples=sample_table(self.samples),
+            source_genes=unique_ids(self.source_genes, "gene"),
+            source_values=frozen(self.source_values, np.float64),
         )
         self._require(self.values.shape == (len(self.genes), len(self.samples)), "values must be genes x samples")
         self._require(self.values.size, "there must be a gene and a sample")
@@ -76,6 +83,21 @@ class Expression(Kind):
         self._require(self.samples["time"].is_finite().all(), "times must be finite")
         self._require(self.scale in get_args(Scale), f"the scale must be one of {', '.join(get_args(Scale))}")
         self._require(not self.gene_info.width or len(self.gene_info) == len(self.genes), "gene_info has a row a gene")
+        source_shape = (len(self.source_genes), len(self.samples) if len(self.source_genes) else 0)
+        self._require(self.source_values.shape == source_shape, "source_values must be source_genes x samples")
+
+    @property
+    def source(self) -> "Expression | None":
+        """The matrix that these genes were selected from, if it is known."""
+        if not len(self.source_genes):
+            return None
+        return Expression(self.source_genes, self.source_values, self.samples, self.scale, self.time_unit)
+
+    def without_source(self) -> "Expression":
+        """For a step that changes the ids or the values, which the source would no longer match."""
+        if not len(self.source_genes):
+            return self
+        return replace(self, source_genes=self.source_genes.clear(), source_values=np.empty((0, 0)))
 
     def take_genes(self, rows: Any) -> "Expression":
         """The genes at these positions, in this order."""
@@ -84,7 +106,9 @@ class Expression(Kind):
 
     def take_samples(self, columns: np.ndarray) -> "Expression":
         """The samples at these positions, in this order."""
-        return replace(self, values=self.values.take(columns, axis=1), samples=self.samples[columns], reading=None)
+        values = self.values.take(columns, axis=1)
+        source = self.source_values.take(columns, axis=1) if len(self.source_genes) else self.source_values
+        return replace(self, values=values, samples=self.samples[columns], source_values=source, reading=None)
 
     def to_frame(self) -> pl.DataFrame:
         names = self.samples["sample"].to_list()
@@ -100,4 +124,5 @@ class Expression(Kind):
             first_genes=self.genes.head(5).to_list(),
             gene_columns=self.gene_info.columns,
             samples=[Sample(**row) for row in self.samples.iter_rows(named=True)],
+            source_genes=len(self.source_genes),
         )

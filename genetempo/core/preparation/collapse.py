@@ -36,7 +36,7 @@ def collapse(expression: Expression, ids: pl.Series, how: Collapse) -> Expressio
         genes = count(len(places), "gene")
         note("rows_collapsed", f"{len(shared):,} rows stood for {genes}, and were replaced by {_WORDS[how]}.")
     info = expression.gene_info[firsts] if expression.gene_info.width else expression.gene_info
-    return replace(expression, genes=ids[firsts], values=values, gene_info=info, reading=None)
+    return replace(expression.without_source(), genes=ids[firsts], values=values, gene_info=info, reading=None)
 
 
 def _combine(values: np.ndarray, starts: np.ndarray, how: Collapse) -> np.ndarray:

@@ -128,7 +128,8 @@ def _likely_control(names: list[str]) -> str:
 
 
 def _shared_times(samples: pl.DataFrame, first: str, second: str) -> np.ndarray:
-    return np.intersect1d(samples.filter(condition=first)["time"], samples.filter(condition=second)["time"])
+    times, conditions = samples["time"].to_numpy(), samples["condition"].to_numpy()
+    return np.intersect1d(times[conditions == first], times[conditions == second])
 
 
 def _models(samples: pl.DataFrame, pairing: str | None) -> list[Model]:
@@ -195,8 +196,8 @@ def _contrasts(logs: Expression, names: list[str], selected: np.ndarray) -> pl.D
 
 
 def _pair_frame(condition: str, reference: str, columns: dict[str, np.ndarray]) -> pl.DataFrame:
-    labels = {"condition": pl.lit(condition), "reference": pl.lit(reference)}
-    return pl.DataFrame(columns, nan_to_null=True).with_columns(**labels).select(*labels, *columns)
+    pair = pl.DataFrame({"condition": [condition], "reference": [reference]})
+    return pair[np.zeros(len(columns["effect"]), np.uint32)].hstack(pl.DataFrame(columns, nan_to_null=True))
 
 
 def _best_contrasts(contrasts: pl.DataFrame, merits: pl.Series, n_genes: int) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.errors import InputError, bad_parameter
-from genetempo.core.fdr import benjamini_hochberg
+from genetempo.core.fdr import ALPHA, benjamini_hochberg
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression
 from genetempo.core.preparation.effects import Design, Effects
@@ -144,7 +144,7 @@ class Measurements:
 
 
 def _discoveries(tested: Tested) -> int:
-    return int(np.count_nonzero(benjamini_hochberg(tested.p[tested.p <= 0.05], len(tested.p)) <= 0.05))
+    return int(np.count_nonzero(benjamini_hochberg(tested.p[tested.p <= ALPHA], len(tested.p)) <= ALPHA))
 
 
 def _roughest(effects: Effects, orders: np.ndarray) -> list[np.ndarray]:

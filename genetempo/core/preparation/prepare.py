@@ -116,11 +116,12 @@ def prepare(
     control: Annotated[str | None, Field(description="Take ratios to this condition at the same time.")] = None,
     baseline_time: Annotated[float | None, Field(description="Take ratios to this time of each series, say 0.")] = None,
 ) -> Prepared:
-    """Normalise, filter and log a matrix; fill its gaps, combine its replicates and take ratios if asked.
+    """Normalise, filter and log a matrix.
 
-    The steps run in the order of the parameters. The defaults are what every other algorithm does to unlogged data:
-    counts are normalised by TMM, filtered and taken to log2(x + 1), other linear values are only logged, and logs
-    are left alone. Size factors are computed before low counts are filtered out.
+    It can also fill gaps, combine replicates and take ratios. The steps run in the order of the parameters. The
+    defaults are what every other algorithm does to unlogged data: counts are normalised by TMM, filtered and taken to
+    log2(x + 1), other linear values are only logged, and logs are left alone. Size factors are computed before low
+    counts are filtered out.
     """
     normalization = normalization or default_normalization(expression.scale)
     expression = without_samples(expression, expression.samples["sample"].is_in(exclude_samples).to_numpy())
@@ -180,4 +181,4 @@ def _combined(expression: Expression, how: str) -> Expression:
         values = np.column_stack([row_quantiles(expression.values[:, columns], 0.5)[0] for columns in groups])
     message = f"Samples of the same condition and time were replaced by the {how} of the values present"
     note("replicates_combined", f"{message}: {len(points)} samples give {len(groups)} points.")
-    return replace(expression, values=values, samples=point_samples(expression, groups))
+    return replace(expression.without_source(), values=values, samples=point_samples(expression, groups))

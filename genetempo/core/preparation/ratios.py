@@ -70,4 +70,4 @@ def _ratios(logs: Expression, is_reference: np.ndarray, within: str) -> tuple[Ex
     if within == "time" and own == "the mean of" and logs.samples.select("condition", "time").is_duplicated().any():
         message = "Replicates share their control's noise, so select_genes would find too much in these ratios."
         note("control_shared", f"{message} Test the unprepared data with compare_conditions.")
-    return replace(logs, values=logs.values - references, scale="log_ratio"), own
+    return replace(logs.without_source(), values=logs.values - references, scale="log_ratio"), own

@@ -70,6 +70,9 @@ def select_genes(
     or, without any, along the roughest curves. Unlike Carey et al. 2016, we moderate each gene's variance, learn from
     the responding genes how much each curve counts, and take p from the statistic's own null distribution, since the
     F distribution finds too much. Noise is assumed to be independent from one time to the next.
+
+    Selected and smoothed noise looks like modules, so `expression` also carries the unsmoothed values of all the genes
+    tested, in which the clustering algorithms test their modules. Its .gt file keeps them; a .tsv does not.
     """
     if n_genes is None and fdr is None:
         fdr = DEFAULT_FDR
@@ -77,7 +80,8 @@ def select_genes(
     measured = Measurements.of(expression)
     logs, points = measured.expression, _points(expression.samples)
     model = measured.choose_pairing(paired, partial(_models, logs.samples, points))
-    series = _curves(logs, points)
+    means = point_means(logs, points)
+    series = _curves(logs, points, means)
     table = ranking(logs, measured.test(model) if method == "moderated" else _carey(measured, model, series))
 
     smoothed = np.hstack([one.spline.smooth(one.means, one.penalty) for one in series])
@@ -86,11 +90,12 @@ def select_genes(
     table = table.with_columns(amplitude=pl.Series(amplitude[table["row"]]).fill_nan(None), selected=chosen)
     _note_selection(table, fdr or DEFAULT_FDR)
     rows = table.filter("selected")["row"].to_numpy()
-    kept = logs.take_genes(rows) if len(rows) else None
+    kept = replace(logs.take_genes(rows), source_genes=logs.genes, source_values=logs.values) if len(rows) else None
     if kept is not None and curves == "smoothed":
         df = ", ".join(f"{one.spline.kept(one.penalty).sum():.1f}" for one in series)
         note("smoothed", f"Values are smoothing splines ({df} degrees of freedom), through replicates and over gaps.")
-        kept = replace(kept, values=smoothed[rows], samples=point_samples(logs, points["columns"].to_list()))
+        samples = point_samples(logs, points["columns"].to_list())
+        kept = replace(kept, values=smoothed[rows], samples=samples, source_values=means)
     return SelectedGenes(
         kept, Table(table.drop("row"), [volcano("amplitude", "Range of the fitted curve (log scale)")])
     )
@@ -108,8 +113,8 @@ def _models(samples: pl.DataFrame, points: pl.DataFrame, pairing: str | None) ->
     return [model]
 
 
-def _curves(logs: Expression, points: pl.DataFrame) -> list[Curves]:
-    all_means, series = point_means(logs, points), []
+def _curves(logs: Expression, points: pl.DataFrame, all_means: np.ndarray) -> list[Curves]:
+    series = []
     for part in series_slices(points):
         times, means, columns = points[part]["time"].to_numpy(), all_means[:, part], points[part]["columns"]
         replicates = columns.list.len().to_numpy().astype(int)
@@ -147,7 +152,7 @@ def _note_selection(table: pl.DataFrame, fdr: float) -> None:
     if not kept:
         note("no_genes_selected", f"{message}, so no matrix is returned. Give n_genes to keep the best.", first=True)
     elif kept > passing:
-        warning = f"The other {kept - passing:,} kept may be noise, which smoothing makes look like a response."
+        warning = f"The other {kept - passing:,} kept may be noise."
         note("unconvincing_genes_selected", f"{message}. {warning}", first=True)
     else:
         note("genes_selected", f"{message}; {kept:,} were kept.", first=True)

@@ -9,10 +9,11 @@ from genetempo.core.errors import InputError, examples
 from genetempo.core.kinds import Expression
 from genetempo.core.preparation.quantiles import row_quantiles
 
-Normalization = Literal["tmm", "median_of_ratios", "library_size", "none"]
+Method = Literal["tmm", "median_of_ratios", "library_size"]
+Normalization = Literal[Method, "none"]
 
 
-def size_factors(expression: Expression, method: Normalization) -> pl.DataFrame:
+def size_factors(expression: Expression, method: Method) -> pl.DataFrame:
     """`sample`, `library_size`, `norm_factor` (edgeR's, with tmm) and `size_factor` (DESeq2's, with median_of_ratios).
 
     Counts are divided by `size_factor`, which is in proportion to the product of the other two.
@@ -28,8 +29,6 @@ def size_factors(expression: Expression, method: Normalization) -> pl.DataFrame:
         raise InputError("empty_samples", f"{cause}. Leave empty samples out, with prepare's exclude_samples.")
     if method == "median_of_ratios":
         factors = _median_of_ratios(counts)
-    elif method == "none":
-        factors = np.ones(len(sizes))
     else:
         factors = _about_one(sizes * _tmm(counts, sizes) if method == "tmm" else sizes)
     return pl.DataFrame(

@@ -59,12 +59,13 @@ def opposite_trends(seed, n_genes, n_times, sd=0.3):
 
 
 def selected(expression, n_genes, **params):
-    return genetempo.select_genes(expression, n_genes=n_genes, **params).expression
+    """The best `n_genes`, or the course as it is for None."""
+    return genetempo.select_genes(expression, n_genes=n_genes, **params).expression if n_genes else expression
 
 
-def flagged_plants(result, planted, modules=None):
+def flagged_plants(result, planted):
     """For each planted module, whether the module that holds most of it is significant."""
-    members = (modules or result.modules).to_frame().join(result.module_summary.frame, on="module")
+    members = result.modules.to_frame().join(result.module_summary.frame, on="module")
     plants = [members.filter(members["gene"].str.slice(1).cast(int) // 30 == module) for module in range(planted)]
     return [len(own) > 0 and own.filter(module=own["module"].mode().min())["significant"][0] for own in plants]
 

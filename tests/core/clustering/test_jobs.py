@@ -75,9 +75,13 @@ def test_modules_read_back_are_judged_as_their_job_judged_them(tmp_path, yeast, 
     assert found["best_name"].str.contains("DNA").any()
 
 
-def test_mirrored_members_are_turned_over():
+@pytest.mark.parametrize("file", ["modules.gt", "modules.tsv"])
+def test_mirrored_members_are_turned_over(file, tmp_path):
     data = genetempo.simulate_modules(mu=0, sd=0.01, n_modules=1, min_times=15, max_times=15)
-    summary = genetempo.evaluate_modules(data.expression, data.truth).module_summary.frame
+    genetempo.write(data.truth, tmp_path / file)
+    as_the_command_reads = [kind.kind for kind in genetempo.evaluate_modules.inputs[1].kinds]
+    modules = genetempo.read(tmp_path / file, as_the_command_reads)
+    summary = genetempo.evaluate_modules(data.expression, modules).module_summary.frame
     assert summary["wcc"][0] > 0.9
     assert summary["significant"][0]
 
@@ -113,9 +117,7 @@ def test_noise_is_seldom_flagged(top):
     for seed, noise in enumerate([*NOISES] * 3):
         design = {"uneven": seed % 2, "replicates": 1 + (seed % 4 == 0), "conditions": 1 + (seed % 5 == 0)}
         expression = noisy_course(seed, 1500, (4, 6, 12)[seed % 3], noise, **design)
-        runs.append(
-            "modules_tested" in codes(genetempo.ihc(selected(expression, top) if top else expression, resamples=0))
-        )
+        runs.append("modules_tested" in codes(genetempo.ihc(selected(expression, top), resamples=0)))
     assert np.mean(runs) <= 0.1
 
 
@@ -134,16 +136,32 @@ def test_opposite_trends_are_flagged_though_they_are_most_of_the_genes(n_genes, 
     assert all(flagged_plants(genetempo.ihc(opposite_trends(0, n_genes, n_times), resamples=0), 2))
 
 
-def test_trends_that_were_smoothed_to_lines_are_flagged_in_the_original_matrix():
-    expression = opposite_trends(0, 2000, 10)
-    modules = genetempo.ihc(selected(expression, 60), resamples=0).modules
-    assert all(flagged_plants(genetempo.evaluate_modules(expression, modules), 2, modules))
+@pytest.mark.parametrize("top", [60, 300])
+def test_trends_that_were_smoothed_to_lines_are_flagged(top, tmp_path):
+    genetempo.write(selected(opposite_trends(0, 2000, 10), top), tmp_path / "top.gt")
+    result = genetempo.ihc(genetempo.read(tmp_path / "top.gt", "expression"), resamples=0)
+    assert all(flagged_plants(result, 2))
+    assert "tested_in_source" in codes(result)
+
+
+@pytest.mark.parametrize("curves", ["smoothed", "raw"])
+def test_selected_genes_are_tested_as_in_the_whole_matrix(curves):
+    whole = noisy_course(0, 600, 8, replicates=2, conditions=2, planted=3)
+    whole = replace(whole, values=np.where(np.random.default_rng(0).random((600, 32)) < 0.1, np.nan, whole.values))
+    top, whole = (
+        genetempo.select_samples(one, where=["condition=c1"]) for one in (selected(whole, 200, curves=curves), whole)
+    )
+    result = genetempo.ihc(top.expression, resamples=0)
+    expected = genetempo.evaluate_modules(whole.expression, result.modules).module_summary.frame
+    found = result.module_summary.frame.join(expected.select("module"), on="module", maintain_order="right")
+    assert found["significant"].sum() == 3
+    assert found["noise_p"].to_numpy() == pytest.approx(expected["noise_p"].to_numpy(), rel=0.01)
 
 
 @pytest.mark.parametrize(("noise", "n_times", "uneven"), [("summed walks", 12, True), ("dropouts", 8, False)])
-def test_noise_that_selection_crowds_together_is_seldom_flagged(noise, n_times, uneven):
-    courses = [noisy_course(seed, 5000, n_times, noise, uneven) for seed in range(8)]
-    assert sum("modules_tested" in codes(genetempo.ihc(selected(one, 300), resamples=0)) for one in courses) <= 1
+def test_noise_that_selection_crowds_together_is_seldom_flagged_even_without_its_source(noise, n_times, uneven):
+    courses = [selected(noisy_course(seed, 5000, n_times, noise, uneven), 300).without_source() for seed in range(8)]
+    assert sum("modules_tested" in codes(genetempo.ihc(one, resamples=0)) for one in courses) <= 1
 
 
 def test_noise_that_was_smoothed_to_a_line_and_rounded_is_not_flagged():
@@ -190,7 +208,7 @@ def test_a_simulation_copies_its_template():
 @pytest.mark.parametrize(
     ("code", "call"),
     [
-        ("too_many_genes", lambda: genetempo.mcl(course(np.zeros((15_001, 3))))),
+        ("too_many_genes", lambda: genetempo.mcl(course(np.zeros((30_001, 3))))),
         ("too_many_genes", lambda: genetempo.gmm(course(np.zeros((2500, 480))))),
         ("too_many_times", lambda: genetempo.ihc(course(np.zeros((5, 501))))),
         ("too_few_times", lambda: genetempo.ipc(course(walks(0, 20, 2)))),

@@ -1,4 +1,7 @@
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,6 +64,27 @@ def test_genes_are_kept_by_fdr_or_by_number():
     assert padded.expression.genes.equals(ranking["gene"][:600])
     assert codes(padded)[0] == "unconvincing_genes_selected"
     assert select_genes(PLANTED, n_genes=600, fdr=0.05).expression.genes.equals(by_fdr.expression.genes)
+
+
+def test_the_unsmoothed_source_is_kept_until_ids_or_values_change():
+    top = select_genes(PLANTED, n_genes=50).expression
+    assert top.description.source_genes == 1000
+    assert np.array_equal(
+        genetempo.prepare(top, exclude_samples=["s0"]).expression.source.values, PLANTED.values[:, 1:]
+    )
+    id_map = genetempo.Table(top.genes.to_frame().with_columns(new=top.genes + "x"))
+    assert genetempo.map_ids(top, id_map).expression.source is None
+    assert genetempo.prepare(top, baseline_time=0).expression.source is None
+
+
+def test_the_tests_do_not_wait_for_numba():
+    """Loading it would take longer than they do."""
+    program = (
+        "import sys, genetempo; from tests.core.preparation.courses import Experiment;"
+        "counts = Experiment(counts=True, conditions=2, genes=200).simulate();"
+        "genetempo.select_genes(counts); genetempo.compare_conditions(counts); sys.exit('numba' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parents[3]).returncode == 0
 
 
 def test_noise_gives_a_ranking_but_no_matrix():

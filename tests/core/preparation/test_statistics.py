@@ -17,7 +17,7 @@ from genetempo.core.preparation.variance_prior import with_prior
 from tests.core.preparation.courses import NULL_DESIGNS, POWER_DESIGNS, TRIPLICATES, p_values
 
 # By design, counts and conditions: limma 3.54.1's best power with 3, 4 or 5 spline terms on simulate(7), from
-# benchmarks.preparation.ask_peers(matrix, "limma3", "limma4", "limma5").
+# benchmarks.peers.preparation.ask_peers(matrix, "limma3", "limma4", "limma5").
 LIMMA_POWER = {
     ("12 times", False, 1): 0.622,
     ("12 times", True, 1): 0.534,

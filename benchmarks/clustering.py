@@ -1,10 +1,9 @@
-"""The clustering methods beside their peers, in CPU time on one thread. Name sections to run only those.
+"""The clustering methods beside their peers on real data, on one thread. Name sections to run only those.
 
 Needs Debian's mcl, r-cran-e1071 and r-bioc-gosemsim.
 """
 
 import resource
-import subprocess
 import sys
 import time
 from functools import partial
@@ -15,12 +14,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
-from sklearn.mixture import GaussianMixture
 
 import genetempo
 from benchmarks.peers import calibration_product, cpu_seconds
-from genetempo.core.clustering.by_count import fuzzy_shares
-from genetempo.core.clustering.centroids import Points, fuzzifier, kmeans_labels
+from benchmarks.peers.clustering import cmeans, in_r, lowest_aic, mcl
+from genetempo.core.clustering.centroids import Points, fuzzifier, fuzzy_memberships, kmeans_labels
 from genetempo.core.clustering.iterative import ihc_labels, ipc_labels
 from genetempo.core.clustering.markov import mcl_labels
 from tests.builders import course, sets_of
@@ -38,11 +36,6 @@ def once(work, *arguments):
 
 def report(name, ours, peer, theirs, more=""):
     print(f"{name}: {ours:.4f} s; {peer} {theirs:.3f} s ({theirs / ours:.1f}x){more}", flush=True)
-
-
-def in_r(*arguments):
-    command = ["Rscript", Path(__file__).with_suffix(".R"), *arguments]
-    return float(subprocess.run(command, capture_output=True, check=True, text=True).stdout.split()[-1])
 
 
 def iterative(_):
@@ -73,26 +66,12 @@ def genome(_):
     print(f"whole ihc job, {genes:,} genes: {seconds:.1f} s; this process has peaked at {peak:.2f} GB")
 
 
-def markov(folder):
+def markov(_):
     for number in (1, 7):
         values = subject(number).values
-        rows = naive.units(values, "spearman")
-        np.savetxt(folder / "edges", np.argwhere(np.triu(rows @ rows.T > 0.7 + naive.TIE)), "%d", "\t")
-        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-        subprocess.run(
-            ["mcl", folder / "edges", "--abc", "-I", "2", "-o", folder / "found"], capture_output=True, check=True
-        )
-        theirs, labels = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before, np.empty(len(values))
-        for label, line in enumerate((folder / "found").read_text().splitlines()):
-            labels[list(map(int, line.split()))] = label
-        run = partial(mcl_labels, values, 0.7, "spearman")
-        report(
-            f"mcl, subject {number}",
-            cpu_seconds(run, 1),
-            "mcl",
-            theirs,
-            f"; ARI {adjusted_rand_score(run(), labels):.3f}",
-        )
+        (labels, theirs), ours = mcl(values), partial(mcl_labels, values, 0.7, "spearman")
+        more = f"; ARI {adjusted_rand_score(ours(), labels):.3f}"
+        report(f"mcl, subject {number}", cpu_seconds(ours, 1), "mcl", theirs, more)
 
 
 def squares(values, labels):
@@ -105,7 +84,7 @@ def fuzzy_objective(values, shares, m):
     return (weights * ((values - centres[:, None]) ** 2).sum(axis=2)).sum()
 
 
-def counted(folder):
+def counted(_):
     for values in (subject(1).values, np.vstack([subject(n).values for n in (1, 5, 6, 7, 10, 12, 15)])):
         size, expression = f"{len(values):,} genes", course(values)
 
@@ -119,16 +98,14 @@ def counted(folder):
         report(f"kmeans, {size}", cpu_seconds(ours), "scikit-learn", min(map(cpu_seconds, peers)), more)
 
         m = fuzzifier(*values.shape)
-        np.savetxt(folder / "values", values)
-        theirs, fuzzy = in_r("cmeans", folder, str(m)), partial(fuzzy_shares, values, 10, m, 0)
-        fits = [fuzzy_objective(values, shares, m) for shares in (fuzzy(), np.loadtxt(folder / "found"))]
+        (found, theirs), fuzzy = cmeans(values), partial(fuzzy_memberships, values, 10, m, 0)
+        fits = [fuzzy_objective(values, shares, m) for shares in (fuzzy(), found)]
         whole = cpu_seconds(partial(genetempo.fuzzy_cmeans, expression, threads=1), 1)
         more = f"; objective {fits[0]:.0f} against {fits[1]:.0f}; whole job {whole:.2f} s"
         report(f"fuzzy_cmeans, {size}", cpu_seconds(fuzzy), "e1071", theirs, more)
 
     values, job = subject(1).values, partial(genetempo.gmm, subject(1), threads=1)
-    fits = (GaussianMixture(k, reg_covar=0.1, random_state=0).fit(values).aic(values) for k in range(1, 21))
-    lowest, theirs = once(min, fits)
+    lowest, theirs = once(lowest_aic, values)
     more = f"; lowest AIC {job().components.frame['aic'].min():.0f} against {lowest:.0f}"
     report("gmm, whole job, 3,000 genes", cpu_seconds(job), "scikit-learn", theirs, more)
 

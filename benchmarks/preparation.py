@@ -6,21 +6,17 @@ Needs Rscript, with Debian's r-bioc-edger, r-bioc-deseq2 and r-bioc-limma. Readi
 """
 
 import argparse
-import subprocess
-import tempfile
 import tracemalloc
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from timeit import repeat
-from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 import genetempo
 from benchmarks.meter import heading, row
-from genetempo.core.kinds import Expression
+from benchmarks.peers.preparation import as_one_condition, ask_peers
 from genetempo.core.preparation.size_factors import size_factors
 from tests.core.preparation.courses import NULL_DESIGNS, POWER_DESIGNS, Experiment, p_values
 
@@ -31,21 +27,6 @@ TESTS = {
     "compare, counts": {"counts": True, "conditions": 2},
 }
 SIZES = [(20_000, 6, 3), (200_000, 6, 3), (60_000, 20, 5)]  # genes, times and replicates, in each of two conditions
-
-
-class Answer(NamedTuple):
-    values: np.ndarray
-    seconds: float
-
-
-def ask_peers(expression: Expression, *tasks: str, runs: int = 1) -> list[Answer]:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        expression.values.tofile(folder / "values.bin")
-        sheet = expression.samples.with_columns(scale=pl.lit(expression.scale))
-        sheet.write_csv(folder / "samples.tsv", separator="\t", null_value="NA")
-        subprocess.run(["Rscript", Path(__file__).with_suffix(".R"), name, str(runs), *tasks], check=True)
-        return [Answer(np.fromfile(folder / f"{t}.bin"), float((folder / f"{t}.seconds").read_text())) for t in tasks]
 
 
 def factors(args: argparse.Namespace) -> None:
@@ -95,8 +76,7 @@ def speed(args: argparse.Namespace) -> None:
     for genes, times, replicates in SIZES[: args.sizes]:
         design = Experiment(genes=genes, times=tuple(range(times)), replicates=replicates, conditions=2, planted=0.1)
         logs, counts = design.simulate(args.seed), replace(design, counts=True).simulate(args.seed)
-        pooled = pl.lit("all").alias("condition")
-        one_log, one_count = (replace(data, samples=data.samples.with_columns(pooled)) for data in (logs, counts))
+        one_log, one_count = as_one_condition(logs), as_one_condition(counts)
         jobs = [
             ("TMM", partial(size_factors, method="tmm"), counts, "edger", "edgeR"),
             ("median of ratios", partial(size_factors, method="median_of_ratios"), counts, "deseq2", "DESeq2"),

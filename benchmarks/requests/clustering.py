@@ -13,11 +13,6 @@ def _cluster(scale):
     return {"expression": _simulated(scale).expression}, {}
 
 
-def _mcl(scale):
-    """Ten times the usual genes are more than MCL takes."""
-    return _cluster(min(scale, 3))
-
-
 def _evaluate(scale):
     data = _simulated(scale)
     return {"expression": data.expression, "modules": data.truth}, {}
@@ -36,8 +31,7 @@ def _similarity(scale):
 
 
 REQUESTS = {
-    **dict.fromkeys(("ihc", "ipc", "gmm", "kmeans", "fuzzy_cmeans"), _cluster),
-    "mcl": _mcl,
+    **dict.fromkeys(("ihc", "ipc", "mcl", "gmm", "kmeans", "fuzzy_cmeans"), _cluster),
     "evaluate_modules": _evaluate,
     "compare_modules": _compare,
     "semantic_similarity": _similarity,

@@ -1,4 +1,5 @@
-# Usage: Rscript clustering.R cmeans|resnik FOLDER. Prints the peer's CPU seconds; its results go to FOLDER/found.
+# Usage: Rscript clustering.R cmeans FOLDER M RESAMPLES SHARE, or resnik FOLDER.
+# Prints the peer's CPU seconds; its results go to FOLDER/found.
 arguments <- commandArgs(TRUE)
 at <- function(name) file.path(arguments[2], name)
 cpu <- function(work) cat(sum(system.time(work)[1:2]))
@@ -7,7 +8,12 @@ if (arguments[1] == "cmeans") {  # what Mfuzz calls
   x <- as.matrix(read.table(at("values")))
   loadNamespace("e1071")
   set.seed(1)
-  cpu(fit <- e1071::cmeans(x, 10, m = as.numeric(arguments[3])))
+  numbers <- as.numeric(arguments[3:5])
+  cluster <- function(rows) e1071::cmeans(x[rows, ], 10, m = numbers[1])
+  cpu({
+    fit <- cluster(seq_len(nrow(x)))
+    for (again in seq_len(numbers[2])) cluster(sample(nrow(x), numbers[3] * nrow(x)))
+  })
   write.table(t(fit$membership), at("found"), row.names = FALSE, col.names = FALSE)
 } else {
   suppressMessages({ library(GOSemSim); library(GO.db) })

@@ -73,8 +73,9 @@ def choose_power(connectivity: np.ndarray, recipe: Recipe) -> tuple[int, Table]:
         k = connectivity[power - 1]
         rows.append((power, *scale_free_fit(k), k.mean(), np.median(k), k.max()))
     fits = pl.DataFrame(rows, _SCHEMA, orient="row")
+    fits = fits.with_columns(signed_r2=-pl.col("slope").sign() * pl.col("r2"))
     power = recipe.power or _smallest_fitting(fits, 12 if recipe.network_type == "signed" else 6)
-    fits = fits.with_columns(signed_r2=-pl.col("slope").sign() * pl.col("r2"), chosen=pl.col("power") == power)
+    fits = fits.with_columns(chosen=pl.col("power") == power)
     common = Chart(mark="line", title="", x="power", x_title="Soft-threshold power", y="", y_title="", x_rule=power)
     fit: Chart = {**common, "title": "Scale-free fit", "y": "signed_r2", "y_title": "Signed R²", "y_rule": SCALE_FREE}
     size: Chart = {**common, "title": "Connectivity", "y": ["mean_k", "median_k", "max_k"], "y_title": "Connectivity"}
@@ -82,16 +83,14 @@ def choose_power(connectivity: np.ndarray, recipe: Recipe) -> tuple[int, Table]:
 
 
 def _smallest_fitting(fits: pl.DataFrame, usual: int) -> int:
-    fitting = fits.filter(pl.col("r2") > SCALE_FREE)
+    """A rising line is no fit: most genes are then hubs, as among selected genes at a low power."""
+    fitting = fits.filter(pl.col("signed_r2") > SCALE_FREE)
     if fitting.is_empty():
         message = (
             f"No power up to {POWERS[-1]} reaches a scale-free fit of R² > {SCALE_FREE}: the usual {usual} is used."
         )
         note("no_scale_free_power", message)
         return usual
-    power, r2, slope = fitting.select("power", "r2", "slope").row(0)
+    power, r2 = fitting.select("power", "r2").row(0)
     note("power_chosen", f"The power {power} is the smallest with a scale-free fit of R² > {SCALE_FREE} ({r2:.2f}).")
-    if slope > 0:
-        message = f"At power {power} most genes are hubs, which is not scale-free. Choose a power from soft_threshold."
-        note("positive_slope", message, first=True)
     return int(power)

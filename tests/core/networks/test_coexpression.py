@@ -37,7 +37,14 @@ def test_the_soft_threshold_is_wgcnas_however_few_edges_are_kept(kind):
     assert result.params["power"] == expected["power_estimate"]
     at = expected["fit"]["power"].index(expected["power_estimate"])
     assert result.network.nodes["connectivity"].mean() == pytest.approx(expected["fit"]["mean_k"][at])
-    assert ("positive_slope" in codes(result)) == (expected["fit"]["slope"][at] > 0)
+
+
+def test_a_power_at_which_most_genes_are_hubs_is_not_chosen():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=20) + rng.normal(size=(400, 20)) * rng.uniform(0.2, 1.5, (400, 1))
+    fits = coexpression(course(values), measure="pearson").soft_threshold.frame
+    assert fits["signed_r2"][0] < -0.85
+    assert fits.filter("chosen")["signed_r2"].item() > 0.85
 
 
 def test_spearman_is_scipys_with_ties():

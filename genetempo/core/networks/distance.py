@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations
 from typing import Annotated, Literal, NamedTuple
 
@@ -17,6 +18,7 @@ from genetempo.core.kinds import Chart, Network, Table
 from genetempo.core.networks import weights as w
 from genetempo.core.networks.him import Spectra
 from genetempo.core.networks.recipe import Recipe
+from genetempo.core.networks.strips import Strips, precision
 from genetempo.core.sharded import Arrays, Sharded, blocks
 
 MOST_NETWORKS = 200
@@ -38,7 +40,13 @@ def _size(request: Request) -> tuple[int, bool]:
 
 
 def _memory(networks: int, nodes: int, directed: bool) -> float:
-    return 8.0 * nodes**2 * (networks + (12 if directed else 2))
+    return np.dtype(precision(nodes)).itemsize * nodes**2 * (networks + 2 * (10 if directed else 1.5))
+
+
+def _seconds(networks: int, nodes: int, directed: bool) -> float:
+    order = nodes * (1 + directed)
+    spectrum = min(5e-11 * order**3, 1.4e-11 * order**3 + 4e-8 * order**2)
+    return 0.01 + networks * spectrum + math.comb(networks, 2) * (1e-9 * nodes**2 + 3e-5)
 
 
 def _check(request: Request) -> None:
@@ -55,9 +63,8 @@ def _check(request: Request) -> None:
 
 def _cost(request: Request) -> Cost:
     networks, (nodes, directed) = request.networks, _size(request)
-    spectra = len(networks) * 5e-11 * (nodes * (1 + directed)) ** 3
     reading = sum(w.matrix_seconds(network, request.edges, nodes) for network in networks)
-    seconds = 0.01 + spectra + reading + math.comb(len(networks), 2) * (2e-9 * nodes**2 + 3e-5)
+    seconds = reading + _seconds(len(networks), nodes, directed)
     return Cost(seconds, _memory(len(networks), nodes, directed) + 16 * sum(network.cells for network in networks))
 
 
@@ -110,11 +117,12 @@ def network_distance(
         for network, name, power in zip(networks, names, powers, strict=True)
     ]
 
-    def finish(results: Iterator[Arrays]) -> Distances:
-        return _compare([source.matrix(results) for source in sources], names, genes, directed, xi)
+    def plan(whole: list[Strips]) -> Sharded[Distances]:
+        matrices, spectra = [one.strips[0] for one in whole], Spectra(len(genes), directed)
+        finish = partial(_compare, matrices, names, genes, directed, xi)
+        return Sharded(matrices, lambda matrix: {"density": spectra.of(matrix)}, finish, label="finding spectra")
 
-    parts = [(source, tile) for source in sources for tile in source.parts]
-    return Sharded(parts, lambda part: part[0].run(part[1]), finish, label="computing weights")
+    return w.after_weights(sources, len(genes), plan, _seconds(len(networks), len(genes), directed))
 
 
 def _common_nodes(networks: list[Network], names: list[str], required: list[bool]) -> pl.Series:
@@ -130,8 +138,8 @@ def _common_nodes(networks: list[Network], names: list[str], required: list[bool
     if len(left_out := genes.filter(~keep)):
         message = f"{count(len(left_out), 'node')} left out for not being in every network: {examples(left_out, 3)}."
         note("nodes_left_out", message)
-    if len(partial := genes.filter(keep & ~present.all(axis=0))):
-        message = f"{count(len(partial), 'node')} taken to have no edges where not listed: {examples(partial, 3)}."
+    if len(added := genes.filter(keep & ~present.all(axis=0))):
+        message = f"{count(len(added), 'node')} taken to have no edges where not listed: {examples(added, 3)}."
         note("nodes_added", message)
     if keep.sum() < 2:
         raise InputError("too_few_genes", "The networks have fewer than two nodes to compare. Check their ids.")
@@ -159,21 +167,22 @@ def _powers(recipes: list[Recipe | None], names: list[str], common: bool) -> lis
     return powers
 
 
-def _compare(matrices: list[np.ndarray], names: list[str], genes: pl.Series, directed: bool, xi: float) -> Distances:
-    spectra, n = Spectra(len(genes), directed), len(genes)
-    densities = [spectra.of(matrix) for matrix in matrices]
+def _compare(
+    matrices: list[np.ndarray], names: list[str], genes: pl.Series, directed: bool, xi: float, spectra: Iterator[Arrays]
+) -> Distances:
+    densities, n = [spectrum["density"] for spectrum in spectra], len(genes)
     pairs, rows, changes = list(combinations(range(len(names)), 2)), [], np.zeros(n)
     for a, b in pairs:
         change = np.zeros(n)  # over the edges that start at a gene, and those that end there
         for block in blocks(n, 64):
             difference = np.abs(matrices[a][block] - matrices[b][block])
-            change[block] += difference.sum(axis=1)
-            change += difference.sum(axis=0)
+            change[block] += difference.sum(axis=1, dtype=float)
+            change += difference.sum(axis=0, dtype=float)
         changes += change / len(pairs)
         hamming, spectral = change.sum() / (2 * n * (n - 1)), float(np.linalg.norm(densities[a] - densities[b]))
         him = math.sqrt((hamming**2 + xi * spectral**2) / (1 + xi))
         rows.append((names[a], names[b], hamming, spectral, him, f"{names[a]} vs {names[b]}"))
-    strengths = np.array([matrix.sum(axis=0) + matrix.sum(axis=1) for matrix in matrices])
+    strengths = np.array([matrix.sum(axis=0, dtype=float) + matrix.sum(axis=1, dtype=float) for matrix in matrices])
     possible = 2 * strengths.mean(axis=0)
     rewiring = pl.DataFrame(
         {

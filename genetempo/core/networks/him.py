@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from genetempo.core.networks.eigenvalues import laplacian_eigenvalues
 from genetempo.core.sharded import blocks
 
 _PANEL_POINTS = 20
@@ -26,9 +27,7 @@ class Spectra:
     def of(self, weights: np.ndarray) -> np.ndarray:
         if self.directed:  # each node is split in two: where its edges start, and where they end
             weights = np.block([[np.zeros_like(weights), weights.T], [weights, np.zeros_like(weights)]])
-        laplacian = -weights
-        np.fill_diagonal(laplacian, weights.sum(axis=1))
-        eigenvalues = np.linalg.eigvalsh(laplacian).round(5)  # as nettools does, which made the published figures
+        eigenvalues = laplacian_eigenvalues(weights).round(5)  # as nettools does, which made the published figures
         return self._density(*np.unique(eigenvalues[1:], return_counts=True), self.gamma)
 
     @cached_property

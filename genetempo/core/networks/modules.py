@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -19,10 +20,11 @@ from genetempo.core.kinds import Chart, Expression, GeneSets, Modules, Network, 
 from genetempo.core.modules.partition import numbered, partition_modules
 from genetempo.core.modules.summary import module_ids, summarise
 from genetempo.core.networks import weights as w
-from genetempo.core.networks.all_pairs import strongest
+from genetempo.core.networks.all_pairs import descending, strongest
 from genetempo.core.networks.eigengenes import eigengenes, merged, without_weak_members
 from genetempo.core.networks.recipe import Recipe
-from genetempo.core.networks.tom import precision, row_offsets, tom_dissimilarity
+from genetempo.core.networks.strips import Strips
+from genetempo.core.networks.tom import Overlap, strip_height
 from genetempo.core.networks.tree_cut import Reassign, cut_tree
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.profiles import Profiles, keep_profiles
@@ -49,7 +51,12 @@ def _nodes(request: Request) -> int:
 
 
 def _memory(nodes: int) -> float:
-    return 12.5 * nodes**2
+    """The weights, the overlaps, and the copy of those that the tree uses up."""
+    return 3 * 2.0 * nodes * (nodes + strip_height(nodes))
+
+
+def _seconds(nodes: int) -> float:
+    return 0.05 + 8e-12 * nodes**3 + 1.5e-8 * nodes**2
 
 
 def _check(request: Request) -> None:
@@ -59,9 +66,7 @@ def _check(request: Request) -> None:
 
 def _cost(request: Request) -> Cost:
     nodes, points = _nodes(request), request.expression.shape[1] if request.expression else 0
-    seconds = (
-        0.05 + w.matrix_seconds(request.network, request.edges, nodes, points) + 5e-12 * nodes**3 + 3e-8 * nodes**2
-    )
+    seconds = w.matrix_seconds(request.network, request.edges, nodes, points) + _seconds(nodes)
     return Cost(seconds, 1e8 + _memory(nodes) + 16 * request.network.cells + 100 * min(request.tom_edges, nodes**2))
 
 
@@ -114,17 +119,18 @@ def network_modules(
         raise InputError("too_few_genes", "Modules need a network of at least two nodes.")
     if network.edges["directed"].any():
         note("directions_ignored", "Directions were ignored: a pair has the weight of its stronger edge.")
-    source = w.Weights(network, "The network", genes, edges, binary, dtype=precision(len(genes)))
+    source = w.Weights(network, "The network", genes, edges, binary)
     annotation = None if gene_sets is None else Annotation.cut(gene_sets, genes)
     least = (_MIN_KME if recipe and recipe.is_correlation else 0) if min_kme is None else min_kme
     signed = recipe is not None and recipe.network_type != "unsigned"
 
-    def finish(results: Iterator[Arrays]) -> NetworkModules:
-        from scipy.cluster.hierarchy import linkage
+    def plan(matrices: list[Strips]) -> Sharded[NetworkModules]:
+        overlap = Overlap(matrices[0])
+        return Sharded(overlap.parts, overlap.run, partial(finish, overlap), label="finding shared neighbours")
 
-        weights = source.matrix(results)
-        distances = tom_dissimilarity(weights)
-        labels, height = cut_tree(linkage(distances, "average"), distances, min_size, deep_split, cut_height, reassign)
+    def finish(overlap: Overlap, results: Iterator[Arrays]) -> NetworkModules:
+        overlaps = overlap.matrix(results)
+        labels, height = cut_tree(overlaps, min_size, deep_split, cut_height, reassign)
         settle(cut_height=height or None, min_kme=least)
         if has_profiles:
             units = unit_rows(course.values)
@@ -132,10 +138,9 @@ def network_modules(
             labels = merged(units, labels, merge_height) if merge_height else labels
         labels = numbered(labels, genes)
         _note_outcome(labels)
-        overlaps = _strongest_overlaps(distances, genes, tom_edges)
-        return _outputs(course, labels, weights, overlaps, annotation)
+        return _outputs(course, labels, overlap, _strongest_overlaps(overlaps, genes, tom_edges), annotation)
 
-    return Sharded(source.parts, source.run, finish, label="computing weights")
+    return w.after_weights([source], strip_height(len(genes)), plan, _seconds(len(genes)))
 
 
 def _node_profiles(network: Network, given: Profiles | None) -> Profiles:
@@ -157,37 +162,35 @@ def _note_outcome(labels: np.ndarray) -> None:
         note("unassigned_genes", f"{count(loose, 'gene')} in no module: see membership.")
 
 
-def _strongest_overlaps(distances: np.ndarray, genes: pl.Series, most: int) -> Network:
-    kept = np.empty(0, int)
-    for block in blocks(len(distances), max(1 << 22, most)):
-        worst = distances[kept].max() if len(kept) == most else 1
-        kept = np.r_[kept, block.start + np.flatnonzero(distances[block] < worst)]
-        kept = kept[strongest(-distances[kept], most)]
-    kept, offsets = kept[np.argsort(distances[kept], kind="stable")], row_offsets(len(genes))
-    sources = np.searchsorted(offsets + np.arange(len(genes)), kept) - 1
-    total = int(np.count_nonzero(distances < 1))
+def _strongest_overlaps(overlaps: Strips, genes: pl.Series, most: int) -> Network:
+    values, kept, total = overlaps.values, np.empty(0, int), 0
+    for block in blocks(len(values), max(1 << 20, most)):
+        weakest = values[kept].min() if len(kept) == most else 0
+        kept = np.r_[kept, block.start + np.flatnonzero(values[block] > weakest)]
+        kept = kept[strongest(values[kept], most)]
+        total += np.count_nonzero(values[block] > 0)
+    kept = kept[descending(values[kept])]
+    sources = np.searchsorted(overlaps.offsets + len(genes), kept, side="right")
     if total > most:
         note("tom_truncated", f"tom lists the strongest {most:,} of {total:,} overlaps. The modules rest on all.")
-    edges = pl.DataFrame(
-        {"source": genes[sources], "target": genes[kept - offsets[sources]], "weight": 1 - distances[kept]}
-    )
+    targets = kept - overlaps.offsets[sources]
+    edges = pl.DataFrame({"source": genes[sources], "target": genes[targets], "weight": values[kept].astype(float)})
     return Network(genes.to_frame("node"), edges.with_columns(directed=False, total_edges=pl.lit(total, pl.Int64)))
 
 
 def _outputs(
-    course: Profiles, labels: np.ndarray, weights: np.ndarray, tom: Network, annotation: Annotation | None
+    course: Profiles, labels: np.ndarray, overlap: Overlap, tom: Network, annotation: Annotation | None
 ) -> NetworkModules:
     ids, inside = module_ids(labels.max() + 1), labels >= 0
-    total, within = weights.sum(axis=1, dtype=float), np.zeros(len(labels))
-    for rows in blocks(len(labels), 256):
-        within[rows] = np.sum(weights[rows] * (labels[rows, None] == labels), axis=1, dtype=float)
+    within = np.zeros(len(labels))
+    within[inside] = overlap.weights.cluster_totals(labels)[inside, labels[inside]]
     hubs = np.array([np.argmax(np.where(labels == module, within, -1)) for module in range(len(ids))], int)
     membership = pl.DataFrame(
         {
             "gene": course.genes,
             "module": pl.concat([ids, pl.Series([None], dtype=pl.String)])[labels],
             "hub": np.isin(np.arange(len(labels)), hubs),
-            "k_total": total,
+            "k_total": overlap.connectivity,
             "k_within": pl.Series(np.where(inside, within, np.nan), nan_to_null=True),
         }
     )

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from genetempo.core.compiled import kernel
-from genetempo.core.networks.tom import row_offsets
+from genetempo.core.networks.linkage import average_linkage
+from genetempo.core.networks.strips import Strips
 
 Reassign = Literal["branch", "any", "none"]
 _CORE_SCATTER = (0.64, 0.73, 0.82, 0.91, 0.95)  # by deep_split: a share of the tree's range of heights
@@ -29,12 +29,12 @@ class _Branch:
 
 
 class _Cutter:
-    def __init__(self, distances: np.ndarray, genes: int, min_size: int, base: float, top: float, deep_split: int):
-        self.distances, self.offsets, self.min_size = distances, row_offsets(genes), min_size
+    def __init__(self, overlaps: Strips, min_size: int, base: float, top: float, deep_split: int) -> None:
+        self.overlaps, self.min_size = overlaps, min_size
         self.most_scatter = base + _CORE_SCATTER[deep_split] * (top - base)
         self.least_gap = 0.75 * (1 - _CORE_SCATTER[deep_split]) * (top - base)
         self.base = base
-        self.labels, self.count = np.full(genes, -1), 0
+        self.labels, self.count = np.full(overlaps.nodes, -1), 0
         self.strays: list[tuple[list[int], list[int]]] = []
         """Genes that joined a branch above its clusters, and those clusters."""
         self.small: list[_Branch] = []
@@ -61,7 +61,8 @@ class _Cutter:
     def is_distinct(self, branch: _Branch, height: float) -> bool:
         least = self.min_size / 2 + 1
         core = np.sort(branch.genes[: int(least + math.sqrt(max(branch.size - least, 0)))])
-        scatter = self.distances[(self.offsets[core] + core[:, None])[np.tri(len(core), k=-1, dtype=bool)]].mean()
+        places = (self.overlaps.offsets[core] + core[:, None])[np.tri(len(core), k=-1, dtype=bool)]
+        scatter = 1 - self.overlaps.values[places].mean(dtype=float)
         return bool(scatter <= self.most_scatter and height - scatter >= self.least_gap)
 
     def accept(self, branch: _Branch) -> list[int]:
@@ -74,10 +75,10 @@ class _Cutter:
     def reassign(self, top: float, on_branch: bool) -> None:
         """Give each gene that is left, or each small branch whole, to the cluster that is nearest on average."""
         labels, sizes = self.labels.copy(), np.bincount(self.labels + 1)[1:]
-        sums, members = _distance_sums(self.distances, labels, self.count), np.flatnonzero(labels >= 0)
+        sums, members = self.overlaps.cluster_totals(labels), np.flatnonzero(labels >= 0)
         reach = np.full(self.count, top)
-        np.maximum.at(reach, labels[members], sums[members, labels[members]] / (sizes[labels[members]] - 1))
-        means, allowed = sums / sizes, np.full(sums.shape, not on_branch)
+        np.maximum.at(reach, labels[members], 1 - sums[members, labels[members]] / (sizes[labels[members]] - 1))
+        means, allowed = 1 - sums / sizes, np.full(sums.shape, not on_branch)
         for genes, clusters in self.strays:
             allowed[np.ix_(genes, clusters)] = True
         groups = np.arange(len(labels))
@@ -92,35 +93,19 @@ class _Cutter:
 
 
 def cut_tree(
-    tree: np.ndarray, distances: np.ndarray, min_size: int, deep_split: int, height: float | None, reassign: Reassign
+    overlaps: Strips, min_size: int, deep_split: int, height: float | None, reassign: Reassign
 ) -> tuple[np.ndarray, float]:
-    """Each gene's cluster or -1, and the height above which nothing was joined. Both inputs are in SciPy's forms."""
-    genes, heights = len(tree) + 1, tree[:, 2]
-    base = heights[max(round(len(tree) * 0.05), 1) - 1]
+    """Each gene's cluster or -1, and the height in 1 - overlap above which nothing was joined."""
+    joins, heights = average_linkage(overlaps)
+    base = heights[max(round(len(joins) * 0.05), 1) - 1]
     top = min(base + 0.99 * (heights[-1] - base) if height is None else height, heights[-1])
-    cutter = _Cutter(distances, genes, min_size, base, top, deep_split)
-    branches = {gene: _Branch(1, [gene]) for gene in range(genes)}
-    for number, (one, other, joined_at, _) in enumerate(tree[heights <= top].tolist(), genes):
-        branches[number] = cutter.join(branches.pop(int(one)), branches.pop(int(other)), joined_at)
+    cutter = _Cutter(overlaps, min_size, base, top, deep_split)
+    branches = {gene: _Branch(1, [gene]) for gene in range(overlaps.nodes)}
+    for at, (one, other) in enumerate(joins[heights <= top].tolist()):
+        branches[overlaps.nodes + at] = cutter.join(branches.pop(one), branches.pop(other), heights[at])
     for branch in branches.values():
         if top > base and not branch.clusters and branch.size >= min_size and cutter.is_distinct(branch, top):
             cutter.accept(branch)
     if cutter.count and reassign != "none":
         cutter.reassign(top, on_branch=reassign == "branch")
     return cutter.labels, float(top)
-
-
-@kernel
-def _distance_sums(distances: np.ndarray, labels: np.ndarray, clusters: int) -> np.ndarray:
-    """Genes x clusters: the sum of a gene's distances to the members."""
-    sums, at = np.zeros((clusters + 1, len(labels))), 0
-    own = np.empty(clusters + 1)
-    for i in range(len(labels)):
-        own[:] = 0
-        for j in range(i + 1, len(labels)):
-            own[labels[j] + 1] += distances[at]
-            sums[labels[i] + 1, j] += distances[at]
-            at += 1
-        for cluster in range(clusters + 1):
-            sums[cluster, i] += own[cluster]
-    return sums[1:].T

@@ -1,10 +1,10 @@
 """A network as a matrix of all its weights: read from its edges if they are all there, or else computed again."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,9 @@ from genetempo.core.kinds import Network
 from genetempo.core.kinds.network import NetworkDescription
 from genetempo.core.networks.recipe import Recipe
 from genetempo.core.networks.similarity import Scorer, Tile, id_ranks, joined, raised
+from genetempo.core.networks.strips import Strips, precision
 from genetempo.core.preparation.profiles import Profiles
-from genetempo.core.sharded import Arrays
+from genetempo.core.sharded import Arrays, Outputs, Sharded
 
 Edges = Annotated[
     Literal["all", "listed", "significant"],
@@ -30,7 +31,8 @@ MaxNodes = Annotated[
     int, Field(ge=2, le=100_000, description="Refuse more nodes than this, since memory grows with their square.")
 ]
 
-_WORTH_SHARING = 1e-7  # seconds a pair: below this, passing a weight between workers costs more than it saves
+_WORTH_SHARING = 2e-8  # seconds a pair: below this, passing a weight between workers costs more than it saves
+_NEGLIGIBLE = 1e-18  # the product of two smaller weights underflows single precision, which some processors do slowly
 _CHECKED_EDGES = 16
 
 
@@ -111,7 +113,6 @@ class Weights:
     directed: bool = False
     power: int | None = None
     """For a co-expression network, the power to use in place of its own."""
-    dtype: Any = np.float64
 
     def __post_init__(self) -> None:
         description = self.network.description
@@ -172,21 +173,29 @@ class Weights:
         assert self._scorer is not None
         similarity = self._scorer.tile_scores(*self._series, tile)["similarity"]
         weights = raised(similarity, self.power or self._scorer.recipe.power or 1)
-        return {"weights": (weights > 0 if self.binary else weights).astype(self.dtype, copy=False)}
+        weights = weights > 0 if self.binary else np.multiply(weights, weights > _NEGLIGIBLE, out=weights)
+        return {"weights": weights.astype(precision(len(self.nodes)), copy=False)}
 
-    def matrix(self, results: Iterator[Arrays]) -> np.ndarray:
+    @property
+    def seconds(self) -> float:
+        """What the parts take."""
+        return sum(tile.pairs for tile in self.parts) * self._scorer.pair_seconds if self._scorer else 0
+
+    def matrix(self, results: Iterator[Arrays], height: int) -> Strips:
         """From row to column, with zeros on the diagonal. It takes only its own parts from `results`."""
-        matrix = np.zeros((len(self.nodes), len(self.nodes)), self.dtype)
+        matrix = Strips(len(self.nodes), height)
         if self._scorer:
             for tile in self._scorer.tiles(len(self.nodes)):
                 weights = (next(results) if self.parts else self.run(tile))["weights"]
-                matrix[tile.columns, tile.rows], matrix[tile.rows, tile.columns] = weights.T, weights
+                matrix.put(tile.columns, tile.rows, weights.T)
+                matrix.put(tile.rows, tile.columns, weights)
         else:
             places = np.full(len(self.network.nodes) + 1, -1)
             places[self._rows] = np.arange(len(self.nodes))
             one_way = self.network.edges["directed"].to_numpy() & self.directed
-            _enter(self.network.ends, places, self._listed_weights(), one_way, matrix)
-        np.fill_diagonal(matrix, 0)
+            weights = self._listed_weights()
+            _enter(self.network.ends, places, weights, one_way, matrix.values, matrix.offsets, matrix.firsts)
+        matrix.values[matrix.offsets + np.arange(matrix.nodes)] = 0
         return matrix
 
     def _listed_weights(self) -> np.ndarray:
@@ -199,15 +208,46 @@ class Weights:
         if self.edges == "significant" and "significant" in edges.columns:
             passes = edges["significant"].cast(pl.String).str.to_lowercase().is_in(["true", "1"])
             weights = weights * passes.fill_null(False).to_numpy()
-        return np.array(weights, float)
+        return np.multiply(weights, weights > _NEGLIGIBLE, dtype=float)
+
+
+def after_weights(
+    sources: list[Weights], height: int, then: Callable[[list[Strips]], Sharded[Outputs]], then_seconds: float
+) -> Sharded[Outputs]:
+    """The plan that `then` makes of the sources' matrices. Slow ones get a stage before it, and only they are stored."""
+
+    def merge(results: Iterator[Arrays]) -> Arrays:
+        return {str(at): source.matrix(results, height).values for at, source in enumerate(sources) if source.parts}
+
+    def resume(stored: Arrays) -> Sharded[Outputs]:
+        matrices = [
+            Strips(len(source.nodes), height, stored[str(at)]) if source.parts else source.matrix(iter(()), height)
+            for at, source in enumerate(sources)
+        ]
+        return then(matrices)
+
+    if not (parts := [(source, tile) for source in sources for tile in source.parts]):
+        return resume({})
+    seconds = sum(source.seconds for source in sources)
+    share = seconds / (seconds + then_seconds)
+    return Sharded(parts, lambda part: part[0].run(part[1]), merge, resume, "computing weights", share)
 
 
 @kernel
-def _enter(ends: np.ndarray, places: np.ndarray, weights: np.ndarray, one_way: np.ndarray, matrix: np.ndarray) -> None:
+def _enter(
+    ends: np.ndarray,
+    places: np.ndarray,
+    weights: np.ndarray,
+    one_way: np.ndarray,
+    values: np.ndarray,
+    offsets: np.ndarray,
+    firsts: np.ndarray,
+) -> None:
     """Of several edges between two nodes, the strongest stands."""
     for edge in range(len(weights)):
         row, column = places[ends[0, edge]], places[ends[1, edge]]
         if row >= 0 and column >= 0:
-            matrix[row, column] = max(matrix[row, column], weights[edge])
-            if not one_way[edge]:
-                matrix[column, row] = max(matrix[column, row], weights[edge])
+            if column >= firsts[row]:
+                values[offsets[row] + column] = max(values[offsets[row] + column], weights[edge])
+            if row >= firsts[column] and not one_way[edge]:
+                values[offsets[column] + row] = max(values[offsets[column] + row], weights[edge])

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genetempo import InputError, Network, coexpression, network_distance
+from genetempo.core.networks import eigenvalues
 from genetempo.core.networks.him import Spectra
 from tests.core.networks.courses import planted_modules
 from tests.core.networks.expected import matrix_of, network_of, reference
@@ -38,6 +39,17 @@ def test_him_is_a_metric_from_0_to_1(seed, nodes, directed):
     assert him[-1] == pytest.approx(1)
     assert him.min() > 0
     assert 2 * him[[0, 1, 4]].max() <= him[[0, 1, 4]].sum() + 1e-12
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-11), (np.float32, 1e-4)])
+@pytest.mark.parametrize(("nodes", "share"), [(49, 1), (50, 1), (97, 0.5), (450, 0.5), (450, 0.004)])
+def test_eigenvalues_by_components_and_bands_are_lapacks(monkeypatch, nodes, share, dtype, tolerance):
+    monkeypatch.setattr(eigenvalues, "_MOST_DIRECT", 48)
+    weights, chances = np.random.default_rng(0).random((2, nodes, nodes))
+    weights = np.triu(weights * (chances < share), 1)
+    weights += weights.T
+    expected = np.linalg.eigvalsh(np.diag(weights.sum(axis=1)) - weights)
+    np.testing.assert_allclose(eigenvalues.laplacian_eigenvalues(weights.astype(dtype)), expected, atol=tolerance)
 
 
 def test_rewiring_names_the_gene_that_moved():

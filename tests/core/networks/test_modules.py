@@ -4,10 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.cluster.hierarchy import linkage
 from sklearn.metrics import adjusted_rand_score
 
 from genetempo import InputError, coexpression, network_modules
-from genetempo.core.networks.tom import tom_dissimilarity
+from genetempo.core.networks import strips
+from genetempo.core.networks.linkage import average_linkage
 from tests.builders import course, sets_from_matrix
 from tests.core.networks.courses import labels_of, planted_modules
 from tests.core.networks.expected import matrix_of, network_of, reference
@@ -33,14 +35,34 @@ def test_adjacency_and_tom_are_wgcnas(kind):
     assert (len(result.modules), result.notes[0].code) == (0, "no_modules")
 
 
-def test_tom_in_blocks_and_single_precision_matches_the_formula(planted):
-    weights = matrix_of(planted[2])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("listed", [600, 44_850], ids=["sparse", "dense"])
+def test_tom_and_connectivity_match_their_formulas(planted, monkeypatch, dtype, listed):
+    monkeypatch.setattr(strips, "precision", lambda _: dtype)
+    network = replace(planted[2], edges=planted[2].edges.head(listed))
+    weights = matrix_of(network)
     k = weights.sum(axis=1)
-    expected = ((weights @ weights + weights) / (np.minimum.outer(k, k) + 1 - weights))[np.triu_indices(300, 1)]
-    np.testing.assert_allclose(1 - tom_dissimilarity(weights.astype(np.float32)), expected, rtol=1e-5)
-    tom = network_modules(planted[2], tom_edges=50).tom
-    np.testing.assert_allclose(tom.edges["weight"], np.sort(expected)[::-1][:50])
-    assert tom.omitted_edges == len(expected) - 50
+    expected = (weights @ weights + weights) / (np.minimum.outer(k, k) + 1 - weights) * (1 - np.eye(300))
+    result = network_modules(network, edges="listed")
+    np.testing.assert_allclose(matrix_of(result.tom), expected, rtol=1e-5, atol=1e-17)
+
+    genes, labels = result.membership.frame.sort("gene"), np.array(labels_of(result, planted[0].genes))
+    within = np.sum(weights * (labels[:, None] == labels), axis=1)
+    np.testing.assert_allclose(genes["k_total"], k, rtol=1e-6)
+    np.testing.assert_allclose(genes["k_within"], np.where(labels == "", np.nan, within), rtol=1e-6)
+
+    head = network_modules(network, edges="listed", tom_edges=50).tom
+    assert_frame_equal(head.edges, result.tom.edges.head(50))
+    assert head.omitted_edges == np.count_nonzero(expected) / 2 - 50
+
+
+@pytest.mark.parametrize(("nodes", "height"), [(2, 5), (40, 40), (70, 16)])
+def test_the_tree_is_scipys(nodes, height):
+    similarities = np.random.default_rng(0).random((nodes, nodes)) ** 4
+    matrix = strips.Strips(nodes, height)
+    matrix.put(slice(0, nodes), slice(0, nodes), similarities)
+    expected = linkage(1 - similarities[np.triu_indices(nodes, 1)], "average")
+    np.testing.assert_allclose(np.column_stack(average_linkage(matrix)), expected[:, :3])
 
 
 @pytest.mark.parametrize("case", reference("tree_cut"), ids=lambda case: case["seed"])

@@ -19,7 +19,7 @@ from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.sharded import blocks
 
 _TILE_SECONDS = 0.05
-_TILE_SCORES = 1 << 20
+_TILE_SCORES = 1 << 19  # larger tiles leave the cache, and their arrays are given back to the system
 _BLOCKS = 22  # which gives about as many tiles as the service makes shards
 
 

@@ -1,7 +1,7 @@
 """Series that are like a gene's in every way but their timing, and so are independent of every other gene.
 
 A series is written as a sum of waves, whose signs are then drawn at random. The waves are the principal axes of a
-random walk, and so of white noise too. Unlike a Fourier basis they do not join a series' end to its start.
+random walk, and so of white noise too.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ import polars as pl
 
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.groups import group_means, group_numbers
+from genetempo.core.preparation.waves import walk_modes
 
 _PRIOR_GENES = 30  # with fewer genes than this, the steps of the walk count as mostly equal
 _CANDIDATES = 4
@@ -31,7 +32,7 @@ def time_basis(units: np.ndarray, points: pl.DataFrame) -> np.ndarray:
     untimed = points["time"].is_null().to_numpy()
     times = np.where(untimed, np.arange(len(points)), points["time"].to_numpy())
     places = np.unique(np.c_[untimed, times], axis=0, return_inverse=True)[1]
-    # The walk's steps are as large as the genes' are, which follows uneven times. Equal steps give cosines.
+    # The walk's steps are as large as the genes' are, which follows uneven times.
     steps = np.sum(np.diff(group_means(units, places)) ** 2, axis=0) + 1e-9
     clock = np.r_[0, np.cumsum(steps + _PRIOR_GENES / len(units) * steps.sum() / max(len(steps), 1))][places]
     basis = np.empty((len(points), 0))
@@ -53,9 +54,8 @@ def time_basis(units: np.ndarray, points: pl.DataFrame) -> np.ndarray:
 def _waves(clock: np.ndarray, members: np.ndarray) -> np.ndarray:
     """Samples x waves, smoothest first, of a walk through the members' times. Other samples have 0."""
     distinct, places = np.unique(clock[members], return_inverse=True)
-    differences = np.diff(np.eye(len(distinct)))
     waves = np.zeros((len(clock), len(distinct)))
-    waves[members] = np.linalg.eigh(differences / np.diff(distinct) @ differences.T)[1][places]
+    waves[members] = walk_modes(np.diff(distinct))[places]
     return waves
 
 

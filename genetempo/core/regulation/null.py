@@ -14,6 +14,7 @@ from genetempo.core.kinds import Table
 from genetempo.core.kinds.table import Chart
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.groups import group_numbers, membership
+from genetempo.core.preparation.waves import walk_modes
 
 
 def shuffled(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -53,7 +54,7 @@ def _waves(units: np.ndarray, series: list[np.ndarray], times: np.ndarray) -> It
         return
     # Genes may drift with the clock or with the sampling, which is close where change is fast. The basis that suits
     # them best leaves the smallest product of variances.
-    choices = [[_walk_modes(np.diff(times[columns]) ** power) for columns in series] for power in (0, 0.5, 1)]
+    choices = [[walk_modes(np.diff(times[columns]) ** power)[:, 1:] for columns in series] for power in (0, 0.5, 1)]
     spreads = [
         sum(np.log(((units[:, c] @ m) ** 2).sum(axis=0) + 1e-12).sum() for c, m in zip(series, modes, strict=True))
         for modes in choices
@@ -73,13 +74,6 @@ def _waves(units: np.ndarray, series: list[np.ndarray], times: np.ndarray) -> It
         agreement[np.ix_(present, present)] += sizes.T @ sizes
     for present, wave in waves:
         yield wave @ np.linalg.eigh(agreement[np.ix_(present, present)])[1]
-
-
-def _walk_modes(steps: np.ndarray) -> np.ndarray:
-    """Times x waves: the principal axes of a random walk with steps of these variances, slowest first."""
-    differences = np.diff(np.eye(len(steps) + 1), axis=0) / np.sqrt(np.maximum(steps / steps.max(), 1e-6))[:, None]
-    modes = np.linalg.eigh(differences.T @ differences)[1][:, 1:]
-    return modes * np.where(modes[-1] < 0, -1, 1)  # so that like series get like waves
 
 
 def reaching(rising: np.ndarray, thresholds: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 import genetempo
-from benchmarks import network_peers as peers
+from benchmarks.peers import networks as peers
 from tests.core.networks.courses import UNRELATED, found_pairs, labels_of, planted_modules, planted_pairs
 
 
@@ -56,7 +56,7 @@ def modules():
         network, genes = genetempo.coexpression(expression, measure="pearson", power=6).network, expression.genes
         bare = {"min_kme": 0, "merge_height": 0}
         for name, code, params in (
-            ("blockwiseModules", peers.BLOCKWISE, {}),
+            ("blockwiseModules", peers.BLOCKWISE % 6, {}),
             ("cutreeDynamic", peers.TREE_CUT % (2, "TRUE"), bare),
             (
                 "cutreeDynamic, deep and free",

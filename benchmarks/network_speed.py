@@ -8,11 +8,11 @@ import numpy as np
 from dtaidistance import dtw
 
 import genetempo
-from benchmarks import network_peers as peers
 from benchmarks.peers import cpu_seconds
+from benchmarks.peers import networks as peers
 from genetempo.core.networks.recipe import Recipe
 from genetempo.core.networks.similarity import Scorer
-from genetempo.core.networks.tom import precision, tom_dissimilarity
+from genetempo.core.networks.tom import Overlap, strip_height
 from genetempo.core.networks.weights import Weights
 from tests.builders import course
 from tests.core.networks.courses import autoregressive, planted_modules
@@ -73,19 +73,15 @@ def him():
 def tom():
     expression = planted_modules(0, genes=5000, modules=15)[0]
     network = genetempo.coexpression(expression, measure="pearson", power=6).network
-    weights = Weights(network, "", expression.genes, "all", binary=False, dtype=precision(5000))
+    weights = Weights(network, "", expression.genes, "all", binary=False)
 
     def overlaps():
-        return tom_dissimilarity(weights.matrix(iter(())))
+        overlap = Overlap(weights.matrix(iter(()), strip_height(5000)))
+        return overlap.matrix(map(overlap.run, overlap.parts))
 
     (expected, theirs), ours = peers.wgcna(expression.values, peers.TOM), cpu_seconds(overlaps)
-    error = np.abs(1 - overlaps()[:4999] - expected[1:]).max()
+    error = np.abs(overlaps().values[1:5000] - expected[1:]).max()
     print(f"Adjacency and TOM, 5,000 genes: {ours:.2f} s, WGCNA {theirs:.2f} s: {theirs / ours:.1f}x ({error:.0e})")
-    ours = cpu_seconds(
-        lambda: genetempo.network_modules(genetempo.coexpression(expression, measure="pearson", power=6).network), 1
-    )
-    theirs = peers.wgcna(expression.values, peers.BLOCKWISE)[1]
-    print(f"Expression to modules: {ours:.2f} s, blockwiseModules {theirs:.2f} s: {theirs / ours:.1f}x")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Chart, Expression, Network, Table
 from genetempo.core.networks import recipe as r
 from genetempo.core.networks.all_pairs import AllPairs, Survey
+from genetempo.core.networks.dtw import pair_seconds
 from genetempo.core.networks.mic import STATISTICS
 from genetempo.core.networks.recipe import Recipe
 from genetempo.core.networks.shifts import SHIFTED, Shifts
@@ -73,8 +74,17 @@ def _require_pair(genes: int) -> None:
 def _cost(request: Request) -> Cost:
     genes, samples = request.expression.shape
     scorer, pairs = Scorer(Recipe.model_validate(vars(request)), samples), math.comb(genes, 2)
-    edges = min(pairs, request.max_edges)
-    seconds = (pairs + 1.3 * null_draws(pairs, scorer)) * scorer.pair_seconds + 6e-7 * edges + 0.03
+    edges, draws = min(pairs, request.max_edges), null_draws(pairs, scorer)
+    # A tile of the null has some 30 to 250 surrogates a side, and tiles offer twice the edges that are kept.
+    surrogates = genes + 3 * draws / np.clip(math.sqrt(draws / 200), 32, 256)
+    lag = pair_seconds(samples, request.window) if "dtw" in scorer.recipe.components else 0
+    seconds = (
+        0.03
+        + (pairs + draws) * scorer.pair_seconds
+        + surrogates * (4e-8 * samples + 1.5e-10 * samples**2)
+        + min(pairs, 2 * edges) * (1e-7 + 3e-10 * samples + lag)
+        + 3e-7 * edges
+    )
     return Cost(seconds, 2e8 + 400 * edges + 100 * genes * samples + 50 * samples**2)
 
 
@@ -177,8 +187,8 @@ def _uniform_null(scores: Arrays) -> Table:
     rows = [(name, values.mean(), *np.quantile(values, [0.95, 0.99])) for name, values in scores.items()]
     note(
         "uniform_threshold",
-        f"The paper's threshold, the mean similarity of uniform noise, is {rows[0][1]:.3f}. About half of all noise "
-        "exceeds it, so cut the edges by fdr.",
+        f"Riccadonna et al.'s threshold, the mean similarity of uniform noise, is {rows[0][1]:.3f}. About half of all "
+        "noise exceeds it, so cut the edges by fdr.",
     )
     return Table(pl.DataFrame(rows, ["score", "mean", "quantile_95", "quantile_99"], orient="row"))
 

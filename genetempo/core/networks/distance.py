@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ from genetempo.core.networks import weights as w
 from genetempo.core.networks.him import Spectra
 from genetempo.core.networks.recipe import Recipe
 from genetempo.core.networks.strips import Strips, precision
+from genetempo.core.networks.truncation import Edges, check_edges
 from genetempo.core.sharded import Arrays, Sharded, blocks
 
 MOST_NETWORKS = 200
@@ -35,8 +36,12 @@ def _size(request: Request) -> tuple[int, bool]:
     measured = [network.shape[0] for network in networks if Recipe.parse(network.recipe) and network.points]
     sizes = [network.shape[0] for network in networks]
     nodes = min(sizes) if request.nodes == "shared" else min(measured, default=max(sizes))
-    by_default = all(network.directed_edges for network in networks)
-    return nodes, by_default if request.directed is None else request.directed
+    return nodes, _have_directions(networks) if request.directed is None else request.directed
+
+
+def _have_directions(networks: list[Any]) -> bool:
+    """Whether all do that have edges, by their descriptions."""
+    return {network.directed_edges > 0 for network in networks if network.shape[1]} == {True}
 
 
 def _memory(networks: int, nodes: int, directed: bool) -> float:
@@ -56,7 +61,7 @@ def _check(request: Request) -> None:
         raise InputError("wrong_number_of_inputs", message, pointer="/inputs/networks")
     if names is not None and not len(names) == len(set(names)) == len(networks):
         raise bad_parameter("names", f"Give {len(networks)} different names, one for each network.")
-    w.check_edges(networks, request.edges)
+    check_edges(networks, request.edges)
     nodes, directed = _size(request)
     w.check_size(nodes, request.max_nodes, _memory(len(networks), nodes, directed))
 
@@ -84,7 +89,7 @@ def network_distance(
         Literal["measured", "shared"],
         Field(description="measured is the nodes of any network, less those that a co-expression network lacks."),
     ] = "measured",
-    edges: w.Edges = "all",
+    edges: Edges = "all",
     binary: w.Binary = False,
     common_power: Annotated[
         bool, Field(description="Bring networks of one measure to one power, if the data chose any of their powers.")
@@ -99,11 +104,14 @@ def network_distance(
     """
     names = names or [f"network_{number}" for number in range(1, len(networks) + 1)]
     recipes = [Recipe.parse(network.recipe) for network in networks]
-    has_directions = [network.edges["directed"].any() for network in networks if len(network.edges)]
     if directed is None:
-        directed = bool(has_directions) and all(has_directions)
-    if any(has_directions) and not directed:
-        note("directions_ignored", "Directions were ignored: a pair has the weight of its stronger edge.")
+        directed = _have_directions([network.description for network in networks])
+    if any(recipes):
+        message = (
+            "Nothing here is tested: networks from two repeats of one condition also differ, and have most rewired "
+            "genes. To see how far chance goes, build a network from each replicate, and compare those."
+        )
+        note("distances_untested", message, first=True)
     settle(names=names, directed=directed)
     required = [
         nodes == "shared" or bool(recipe and (len(network.points) or not network.omitted_edges))

@@ -24,8 +24,9 @@ from genetempo.core.networks.all_pairs import descending, strongest
 from genetempo.core.networks.eigengenes import eigengenes, merged, without_weak_members
 from genetempo.core.networks.recipe import Recipe
 from genetempo.core.networks.strips import Strips
-from genetempo.core.networks.tom import Overlap, strip_height
+from genetempo.core.networks.tom import Overlap, overlap_seconds, strip_height
 from genetempo.core.networks.tree_cut import Reassign, cut_tree
+from genetempo.core.networks.truncation import Edges, check_edges, restored
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.profiles import Profiles, keep_profiles
 from genetempo.core.preparation.series import over_replicates, sample_profiles
@@ -55,18 +56,19 @@ def _memory(nodes: int) -> float:
     return 3 * 2.0 * nodes * (nodes + strip_height(nodes))
 
 
-def _seconds(nodes: int) -> float:
-    return 0.05 + 8e-12 * nodes**3 + 1.5e-8 * nodes**2
+def _seconds(nodes: int, edges: float = math.inf) -> float:
+    return 0.05 + overlap_seconds(nodes, edges) + 2.5e-8 * nodes**2
 
 
 def _check(request: Request) -> None:
-    w.check_edges([request.network], request.edges, can_restore=request.expression is not None)
+    check_edges([request.network], request.edges, can_restore=request.expression is not None)
     w.check_size(_nodes(request), request.max_nodes, _memory(_nodes(request)))
 
 
 def _cost(request: Request) -> Cost:
     nodes, points = _nodes(request), request.expression.shape[1] if request.expression else 0
-    seconds = w.matrix_seconds(request.network, request.edges, nodes, points) + _seconds(nodes)
+    edges = request.network.shape[1] + (request.network.omitted_edges if request.edges == "all" else 0)
+    seconds = w.matrix_seconds(request.network, request.edges, nodes, points) + _seconds(nodes, edges)
     return Cost(seconds, 1e8 + _memory(nodes) + 16 * request.network.cells + 100 * min(request.tom_edges, nodes**2))
 
 
@@ -100,7 +102,7 @@ def network_modules(
     tom_edges: Annotated[
         int, Field(ge=1, le=50_000_000, description="How many of the strongest topological overlaps to list.")
     ] = 100_000,
-    edges: w.Edges = "all",
+    edges: Edges = "all",
     binary: w.Binary = False,
     max_nodes: w.MaxNodes = 25_000,
 ) -> Sharded[NetworkModules]:
@@ -112,13 +114,11 @@ def network_modules(
     """
     course, recipe = None if expression is None else sample_profiles(expression), Recipe.parse(network.recipe)
     if course and edges == "all" and network.omitted_edges and not len(network.points):
-        network = w.restored(network, course)
+        network = restored(network, course)
     course = _node_profiles(network, course)
     genes, has_profiles = course.genes, bool(len(course.points))
     if len(genes) < 2:
         raise InputError("too_few_genes", "Modules need a network of at least two nodes.")
-    if network.edges["directed"].any():
-        note("directions_ignored", "Directions were ignored: a pair has the weight of its stronger edge.")
     source = w.Weights(network, "The network", genes, edges, binary)
     annotation = None if gene_sets is None else Annotation.cut(gene_sets, genes)
     least = (_MIN_KME if recipe and recipe.is_correlation else 0) if min_kme is None else min_kme
@@ -137,7 +137,7 @@ def network_modules(
             labels = without_weak_members(units, labels, least, signed, min_size) if least else labels
             labels = merged(units, labels, merge_height) if merge_height else labels
         labels = numbered(labels, genes)
-        _note_outcome(labels)
+        _note_outcome(labels, inferred=recipe is not None)
         return _outputs(course, labels, overlap, _strongest_overlaps(overlaps, genes, tom_edges), annotation)
 
     return w.after_weights([source], strip_height(len(genes)), plan, _seconds(len(genes)))
@@ -155,11 +155,18 @@ def _node_profiles(network: Network, given: Profiles | None) -> Profiles:
     return course.take_genes(course.genes.arg_sort().to_numpy())
 
 
-def _note_outcome(labels: np.ndarray) -> None:
+def _note_outcome(labels: np.ndarray, inferred: bool) -> None:
     if labels.max() < 0:
         note("no_modules", "No branch is a module. Try a lower min_size or a higher deep_split.", first=True)
-    elif loose := int(np.count_nonzero(labels < 0)):
+        return
+    if loose := int(np.count_nonzero(labels < 0)):
         note("unassigned_genes", f"{count(loose, 'gene')} in no module: see membership.")
+    if inferred:
+        message = (
+            "These modules were not tested, and the network of unrelated genes has modules too. To test them, give "
+            "them and the expression to evaluate_modules."
+        )
+        note("modules_untested", message, first=True)
 
 
 def _strongest_overlaps(overlaps: Strips, genes: pl.Series, most: int) -> Network:
@@ -168,7 +175,7 @@ def _strongest_overlaps(overlaps: Strips, genes: pl.Series, most: int) -> Networ
         weakest = values[kept].min() if len(kept) == most else 0
         kept = np.r_[kept, block.start + np.flatnonzero(values[block] > weakest)]
         kept = kept[strongest(values[kept], most)]
-        total += np.count_nonzero(values[block] > 0)
+        total += int(np.count_nonzero(values[block] > 0))
     kept = kept[descending(values[kept])]
     sources = np.searchsorted(overlaps.offsets + len(genes), kept, side="right")
     if total > most:

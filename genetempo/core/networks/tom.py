@@ -18,6 +18,11 @@ def strip_height(nodes: int) -> int:
     return min(max(nodes // 8, 256), 1024)
 
 
+def overlap_seconds(nodes: int, edges: float) -> float:
+    is_sparse = edges < _SPARSE_SHARE * nodes**2 / 2
+    return 1e-8 * edges**2 / max(nodes, 1) if is_sparse else 8e-12 * nodes**3
+
+
 class Overlap:
     """The TOM of symmetric `weights`. A dense network's is computed in `parts`, whose results `matrix` takes."""
 

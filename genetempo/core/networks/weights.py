@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 import polars as pl
 from pydantic import Field
 
 from genetempo.core.compiled import kernel
-from genetempo.core.errors import InputError, bad_parameter, count, examples
+from genetempo.core.errors import InputError, count, examples
 from genetempo.core.ids import match_ids
 from genetempo.core.journal import note
 from genetempo.core.kinds import Network
@@ -19,13 +19,10 @@ from genetempo.core.kinds.network import NetworkDescription
 from genetempo.core.networks.recipe import Recipe
 from genetempo.core.networks.similarity import Scorer, Tile, id_ranks, joined, raised
 from genetempo.core.networks.strips import Strips, precision
+from genetempo.core.networks.truncation import Edges
 from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.sharded import Arrays, Outputs, Sharded
 
-Edges = Annotated[
-    Literal["all", "listed", "significant"],
-    Field(description="all is the whole network, computed again if its list was cut short. Others take the rest as 0."),
-]
 Binary = Annotated[bool, Field(description="Give every edge the weight 1.")]
 MaxNodes = Annotated[
     int, Field(ge=2, le=100_000, description="Refuse more nodes than this, since memory grows with their square.")
@@ -33,22 +30,6 @@ MaxNodes = Annotated[
 
 _WORTH_SHARING = 2e-8  # seconds a pair: below this, passing a weight between workers costs more than it saves
 _NEGLIGIBLE = 1e-18  # the product of two smaller weights underflows single precision, which some processors do slowly
-_CHECKED_EDGES = 16
-
-
-def check_edges(networks: list[NetworkDescription], edges: Edges, can_restore: bool = False) -> None:
-    """Refuse a list that was cut short, unless the rest can be computed again or is not wanted."""
-    if edges == "significant" and not any("significant" in network.edge_columns for network in networks):
-        raise bad_parameter("edges", "The edges have no column called significant. Use all or listed.")
-    for network in networks:
-        recipe, listed = Recipe.parse(network.recipe), network.shape[1]
-        if edges == "all" and network.omitted_edges and not (recipe and (network.points or can_restore)):
-            fix = "Give its .gt file, which holds what is needed to compute the rest" if recipe else "Give all of it"
-            raise InputError(
-                "network_truncated",
-                f"A network lists only {listed:,} of its {listed + network.omitted_edges:,} edges. {fix}; or set edges "
-                "to listed, to take the rest as 0.",
-            )
 
 
 def check_size(nodes: int, max_nodes: int, memory_bytes: float) -> None:
@@ -69,36 +50,6 @@ def matrix_seconds(network: NetworkDescription, edges: Edges, nodes: int, points
 
 def kept_profiles(network: Network) -> Profiles:
     return Profiles(network.nodes["node"], network.profiles, network.points, network.time_unit)
-
-
-def restored(network: Network, course: Profiles) -> Network:
-    """A truncated list with the `course` that it was computed from, if its size and some weights bear that out."""
-    recipe, rows = Recipe.parse(network.recipe), match_ids(network.nodes["node"], course.genes)
-    assert recipe is not None
-    fits = rows.min() >= 0 and math.comb(len(course.genes), 2) == len(network.edges) + network.omitted_edges
-    if fits:
-        sample = np.linspace(0, len(network.edges) - 1, _CHECKED_EDGES).astype(int)
-        (sources, targets), values = rows[network.ends[:, sample]], joined(course, recipe).values
-        similarity = Scorer(recipe, len(course.points)).scores(values[sources], values[targets])["similarity"]
-        fits = np.allclose(
-            raised(similarity.diagonal(), recipe.power or 1), network.edges["weight"][sample], rtol=1e-6, atol=0
-        )
-    if not fits:
-        raise InputError(
-            "wrong_expression",
-            "The network is truncated, and this expression does not give its weights. Give the expression and sample "
-            "sheet that it was built from, or the network's .gt file.",
-        )
-    names = course.genes[rows]
-    edges = network.edges.with_columns(source=names[network.ends[0]], target=names[network.ends[1]])
-    return replace(
-        network,
-        nodes=course.genes.to_frame("node"),
-        edges=edges,
-        points=course.points,
-        time_unit=course.time_unit,
-        profiles=course.values,
-    )
 
 
 @dataclass(frozen=True)
@@ -130,6 +81,10 @@ class Weights:
                 f"Weights must lie between 0 and 1, but {self.name} has {count(len(wrong), 'other')}, such as "
                 f"{weight:g} between {examples([source, target])}. Rescale them, or set binary.",
             )
+        if description.directed_edges and not self.directed:
+            note("directions_ignored", "Directions were ignored: a pair has the weight of its stronger edge.")
+        if self.edges == "significant" and not self._passing.any():
+            note("no_significant_edges", f"{self.name} has no significant edge, so it counts as empty.", first=True)
         if description.omitted_edges:
             message = f"{self.name} lacks {description.omitted_edges:,} edges. They count as 0, unlike in the whole."
             note("listed_edges_only", message, first=True)
@@ -199,22 +154,28 @@ class Weights:
         return matrix
 
     def _listed_weights(self) -> np.ndarray:
-        edges = self.network.edges
-        weights = edges["weight"].to_numpy()
+        weights = self.network.edges["weight"].to_numpy()
         if self.binary:
             weights = weights != 0
         elif self.power and self._recipe and self._recipe.power and self.power != self._recipe.power:
             weights = weights ** (self.power / self._recipe.power)
-        if self.edges == "significant" and "significant" in edges.columns:
-            passes = edges["significant"].cast(pl.String).str.to_lowercase().is_in(["true", "1"])
-            weights = weights * passes.fill_null(False).to_numpy()
+        if self.edges == "significant":
+            weights = weights * self._passing
         return np.multiply(weights, weights > _NEGLIGIBLE, dtype=float)
+
+    @cached_property
+    def _passing(self) -> np.ndarray:
+        """A network that was not tested, such as a known one, passes whole."""
+        edges = self.network.edges
+        if "significant" not in edges.columns:
+            return np.ones(len(edges), bool)
+        return edges["significant"].cast(pl.String).str.to_lowercase().is_in(["true", "1"]).fill_null(False).to_numpy()
 
 
 def after_weights(
     sources: list[Weights], height: int, then: Callable[[list[Strips]], Sharded[Outputs]], then_seconds: float
 ) -> Sharded[Outputs]:
-    """The plan that `then` makes of the sources' matrices. Slow ones get a stage before it, and only they are stored."""
+    """The plan that `then` makes of the sources' matrices. Slow ones are stored by a stage before it."""
 
     def merge(results: Iterator[Arrays]) -> Arrays:
         return {str(at): source.matrix(results, height).values for at, source in enumerate(sources) if source.parts}

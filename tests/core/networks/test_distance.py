@@ -103,6 +103,13 @@ def test_significant_edges_as_a_binary_network():
     assert distances(network, network_of(passing), edges="significant", binary=True) == (0, 0, 0)
 
 
+def test_inferred_networks_lead_with_how_far_to_trust_them():
+    networks = [coexpression(planted_modules(seed, 40, loose=1)[0], measure="pearson").network for seed in (0, 1)]
+    cautions = {note.code for note in network_distance(networks, edges="significant").notes if note.caution}
+    assert cautions == {"distances_untested", "no_significant_edges"}
+    assert not network_distance([network_of(np.ones((4, 4)))] * 2).notes
+
+
 def test_refusals():
     one = network_of(np.ones((4, 4)))
     foreign = Network(pl.DataFrame({"node": ["x", "y"]}), one.edges.clear())

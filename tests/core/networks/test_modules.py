@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 from scipy.cluster.hierarchy import linkage
 from sklearn.metrics import adjusted_rand_score
 
-from genetempo import InputError, coexpression, network_modules
+from genetempo import InputError, coexpression, evaluate_modules, network_modules
 from genetempo.core.networks import strips
 from genetempo.core.networks.linkage import average_linkage
 from tests.builders import course, sets_from_matrix
@@ -99,6 +99,13 @@ def test_modules_with_like_eigengenes_are_joined():
     network = coexpression(expression, measure="pearson", power=12).network
     assert network_modules(network, merge_height=0).modules.sizes.tolist() == [30, 30, 30]
     assert network_modules(network).modules.sizes.tolist() == [60, 30]
+
+
+def test_the_modules_of_noise_are_said_to_be_untested_and_fail_the_test():
+    noise = planted_modules(0, genes=300, samples=8, loose=1)[0]
+    result = network_modules(coexpression(noise, measure="pearson").network)
+    assert result.notes[0].code == "modules_untested"
+    assert not evaluate_modules(noise, result.modules).module_summary.frame["significant"].any()
 
 
 def test_a_plain_graph_has_modules_without_eigengenes():

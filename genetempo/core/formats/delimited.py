@@ -4,27 +4,31 @@ import csv
 import io
 import re
 from collections import Counter, deque
-from collections.abc import Collection, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError
+from genetempo.core.formats.ahead import map_ahead
 from genetempo.core.formats.grid import (
     COMMENT_MARKS,
     MOST_COMMENTS,
     NUMBERS,
+    Columns,
     Grid,
     Row,
     to_block,
+    to_ragged,
     trimmed,
     without_blank_rows,
 )
 from genetempo.core.formats.numbers import bare_numbers, is_missing
+from genetempo.core.formats.ragged import Ragged
 from genetempo.core.formats.source import File, Text, occurrences
 
 FORMULA = r"'*[=+\-@\t\r]"
@@ -34,7 +38,6 @@ _QUOTED = re.compile(r'"[^"]*"')
 _SNIFFED_LINES = 50
 _LINES_OF_A_CELL = 50
 _MANY_COLUMNS = 4000
-_BLOCKS_AT_ONCE = 2  # so that polars never waits for the next block to be decoded
 
 
 class TextGrid(Grid):
@@ -59,20 +62,44 @@ class TextGrid(Grid):
                 self.limits.check("max_cells", cells := cells + len(row.cells))
                 yield row
 
-    def blocks(self, after: int, width: int, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
-        parser = _BlockParser(self, width, numeric)
-        pending: deque[Future[pl.DataFrame]] = deque()
-        with self.file.text() as text, ThreadPoolExecutor(_BLOCKS_AT_ONCE) as pool:
+    def blocks(self, after: int, columns: Columns) -> Iterator[pl.DataFrame]:
+        with self.file.text() as text:
             deque(islice(text, max(after - 1, 0)), maxlen=0)
             if after:
                 next(self.split(text, after))  # a quoted cell may carry this row over several lines
-            for lines, block in _text_blocks(text, width):
-                self.limits.check("max_cells", (text.line - after) * width)
-                pending.append(pool.submit(parser.parse, block, lines))
-                if len(pending) > _BLOCKS_AT_ONCE:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield from map_ahead(_BlockParser(self, columns).parse, _text_blocks(text, columns.width))
+
+    def ragged(self) -> Ragged:
+        parts, cells = [to_ragged([])], 0
+        with self.file.text() as text:
+            for part in map_ahead(self._ragged, _text_blocks(text, 1)):
+                self.limits.check("max_cells", cells := cells + len(part.text))
+                parts.append(part)
+        return Ragged.joined(parts)
+
+    def _ragged(self, block: "_Block") -> Ragged:
+        if b'"' in block.content:
+            return to_ragged(list(self.split_block(block)))
+        lines = pl.read_lines(block.content).to_series()
+        rows = lines.str.extract_all(r"\S+") if self.separator == " " else lines.str.split(self.separator)
+        cells = rows.explode(empty_as_null=False).to_frame()
+        return Ragged.of(np.asarray(block.lines), rows.list.len().to_numpy(), self.tidied(cells, block).to_series())
+
+    def tidied(self, frame: pl.DataFrame, block: "_Block") -> pl.DataFrame:
+        """The cells that polars found in a block, with their text as `split` gives it."""
+        texts = pl.col(pl.String)
+        marks = {mark for mark in " \t'\"" if mark != self.separator and mark.encode() in block.content}
+        if marks & set('"\t') or not block.content.isascii():
+            frame = frame.with_columns(trimmed(texts))
+        elif " " in marks and pl.String in frame.dtypes:  # mostly within cells, and to look costs less than to trim
+            padded = frame.select((texts.str.starts_with(" ") | texts.str.ends_with(" ")).any())
+            frame = frame.with_columns(trimmed(pl.col(column.name)) for column in padded if column[0])
+        if self.separator == "," and "'" in marks:
+            frame = frame.with_columns(texts.str.replace(_NEUTRALISED.pattern, "$1"))
+        return frame
+
+    def split_block(self, block: "_Block") -> Iterator[Row]:
+        return self.split(io.StringIO(block.content.decode()), block.lines.start)
 
     def split(self, lines: Iterator[str], number: int) -> Iterator[Row]:
         """The rows in `lines`, of which the first is line `number`."""
@@ -101,10 +128,16 @@ class TextGrid(Grid):
             raise InputError("unclosed_quote", message, lines=[number]) from None
 
 
-def _text_blocks(text: Text, width: int) -> Iterator[tuple[range, bytes]]:
-    """Blocks of whole rows, each with its lines. Polars pays for each column, so wider tables get more."""
-    size = min(max(width * 30_000, 1 << 20), 32 << 20)
+class _Block(NamedTuple):
+    lines: range
+    content: bytes
+
+
+def _text_blocks(text: Text, width: int) -> Iterator[_Block]:
+    """Blocks of whole rows. Polars pays for each column, so wider tables get more."""
+    size, above = min(max(width * 30_000, 1 << 20), 32 << 20), text.line
     while (first := text.line + 1) and (block := text.block(size)):
+        text.limits.check("max_cells", (text.line - above) * width)
         quotes, rest = occurrences(block, '"') if b'"' in block else 0, ""
         for _ in range(_LINES_OF_A_CELL):
             if (quotes + rest.count('"')) % 2 == 0:
@@ -113,34 +146,37 @@ def _text_blocks(text: Text, width: int) -> Iterator[tuple[range, bytes]]:
         block += rest.encode()
         last = block.rfind(b"\n", 0, -1) + 1
         if last and block.startswith((b"#", b"!"), last) and b'"' not in block[last:]:
-            yield range(first, text.line), block[:last]  # a closing remark would make the whole block irregular
+            yield _Block(range(first, text.line), block[:last])  # a closing remark would make the whole block irregular
             first, block = text.line, block[last:]
-        yield range(first, text.line + 1), block
+        yield _Block(range(first, text.line + 1), block)
 
 
 class _BlockParser:
     """Tries the fastest type for the numeric columns first. A type that failed once is not tried again."""
 
-    def __init__(self, grid: TextGrid, width: int, numeric: Collection[int]) -> None:
-        self.grid, self.width, self.numeric = grid, width, numeric
-        self.separator = grid.separator.encode()
-        cells = [row.cell(at) for row in grid.head[-20:] for at in islice(numeric, 200)]
-        missing = next((cell for cell in cells if cell and is_missing(cell)), None)
-        types = [pl.Float64] if any("." in cell for cell in cells) else [pl.Int32, pl.Float64]
+    def __init__(self, grid: TextGrid, columns: Columns) -> None:
+        self.grid, self.separator = grid, grid.separator.encode()
+        self.width, self.numeric, self.decimal, self.unused = columns
+        first = list(islice(self.numeric, 200))
+        cells = set(chain.from_iterable(map(row.cell, first) for row in grid.head[-20:]))
+        missing = min(filter(None, filter(is_missing, cells)), default=None)
+        types = [] if self.decimal and self.decimal in "".join(cells) else [pl.Int32]
+        # Polars cannot tell a decimal comma from one that separates.
+        types += [pl.Float64] if self.decimal not in (None, grid.separator) else []
         typed = [(dtype, spelt) for dtype in types for spelt in dict.fromkeys((missing, missing or "NA"))]
-        self.attempts = [*(typed if numeric else ()), (pl.String, None)]
+        self.attempts = [*(typed if self.numeric else ()), (pl.String, None)]
         self.first_attempt = 0
 
-    def parse(self, block: bytes, lines: range) -> pl.DataFrame:
-        if len(self.numeric) > _MANY_COLUMNS and (wide := self._wide(block, lines)) is not None:
+    def parse(self, block: _Block) -> pl.DataFrame:
+        lines, content = block
+        if len(self.numeric) > _MANY_COLUMNS and self.decimal == "." and (wide := self._wide(content, lines)) is not None:
             return wide
-        frame = self._regular(block) if self._may_be_regular(block) else None
-        if frame is None or len(frame) != len(lines) or self._has_short_row(block, frame):
-            return to_block(self.grid.split(io.StringIO(block.decode()), lines.start), self.width)
-        if any(mark in block for mark in (b" ", b"'", b'"', b"\t") if mark != self.separator) or not block.isascii():
-            frame = frame.with_columns(trimmed(pl.col(pl.String)))
-            if self.separator == b"," and b"'" in block:
-                frame = frame.with_columns(pl.col(pl.String).str.replace(_NEUTRALISED.pattern, "$1"))
+        frame = self._regular(content) if self._may_be_regular(content) else None
+        if frame is None or len(frame) != len(lines) or self._has_short_row(content, frame):
+            return to_block(self.grid.split_block(block), self.width)
+        if self.unused and not frame["0"].has_nulls():  # else they tell which rows are blank
+            frame = frame.drop(map(str, self.unused))
+        frame = self.grid.tidied(frame, block)
         return without_blank_rows(frame.insert_column(0, pl.Series("line", np.arange(lines.start, lines.stop))))
 
     def _wide(self, block: bytes, lines: range) -> pl.DataFrame | None:
@@ -180,9 +216,11 @@ class _BlockParser:
                     quote_char='"' if b'"' in block else None,  # looking for quotes costs a sixth of the time
                     schema={str(at): dtype if at in self.numeric else pl.String for at in range(self.width)},
                     null_values={str(at): missing for at in self.numeric} if missing else None,  # NA is also a gene
+                    decimal_comma=(has_commas := dtype == pl.Float64 and self.decimal == ","),
                 ).collect(engine="in-memory")
-                self.first_attempt = attempt
-                return frame
+                if not (has_commas and _has_point_in_number(block, frame)):
+                    self.first_attempt = attempt
+                    return frame
         return None
 
     def _has_short_row(self, block: bytes, frame: pl.DataFrame) -> bool:
@@ -196,6 +234,14 @@ class _BlockParser:
         suspects = suspects.filter(suspects.str.strip_chars() != "")
         cells = suspects.str.replace_all(_QUOTED.pattern, "").str.count_matches(self.grid.separator, literal=True) + 1
         return (cells < self.width).any() or suspects.str.head(3).str.contains_any(list(COMMENT_MARKS)).any()
+
+
+def _has_point_in_number(block: bytes, frame: pl.DataFrame) -> bool:
+    """Among decimal commas it marks thousands, but polars would take it for a decimal point."""
+    texts = (column for column in frame if column.dtype == pl.String)
+    return b"." in block and occurrences(block, ".") > sum(
+        column.str.count_matches(".", literal=True).sum() for column in texts
+    )
 
 
 def _sniff(lines: list[str]) -> str:

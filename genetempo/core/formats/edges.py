@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from genetempo.core.errors import InputError, count, examples
-from genetempo.core.formats.gene_ids import dates_to_drop, renamed
+from genetempo.core.formats.gene_ids import are_dates, dates_to_drop, renamed
 from genetempo.core.formats.options import ReadOptions
 from genetempo.core.journal import note
 from genetempo.core.kinds import Network
@@ -39,8 +39,8 @@ def to_network(found: Edges, id_map: pl.DataFrame | None, options: ReadOptions) 
     if options.min_weight is not None:
         edges = _drop(edges, pl.col("weight").abs() < options.min_weight, "light_edges_dropped", "under min_weight")
     ids = pl.concat([nodes["node"], edges["source"], edges["target"]]).unique(maintain_order=True)
-    if (are_dates := dates_to_drop(ids, None, options.date_ids or "keep")).any():
-        dates, ids = ids.filter(are_dates).implode(), ids.filter(~are_dates)
+    if (dropped := dates_to_drop(ids, are_dates(ids), None, options.date_ids or "keep")).any():
+        dates, ids = ids.filter(dropped).implode(), ids.filter(~dropped)
         edges = edges.filter(~pl.col("source").is_in(dates) & ~pl.col("target").is_in(dates))
         nodes = nodes.filter(~pl.col("node").is_in(dates))
     if id_map is not None:

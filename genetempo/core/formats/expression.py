@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, count, examples
-from genetempo.core.formats.gene_ids import dates_to_drop, renamed
+from genetempo.core.formats.gene_ids import are_dates, dates_to_drop, renamed
 from genetempo.core.formats.matrix import GENE_NAME, TALLY, Matrix
 from genetempo.core.formats.options import ReadOptions
 from genetempo.core.formats.sheets import Sheet, join
@@ -28,7 +28,7 @@ def to_expression(matrix: Matrix, sheet: Sheet | None, id_map: pl.DataFrame | No
     matrix = matrix.drop(tallies, "summary_rows_dropped", message)
     message = f"{count(matrix.ids.null_count(), 'row')} without a gene id: dropped."
     matrix = matrix.drop(matrix.ids.is_null(), "rows_without_id_dropped", message)
-    if (dates := dates_to_drop(matrix.ids, matrix.lines, options.date_ids or "refuse")).any():
+    if (dates := dates_to_drop(matrix.ids, are_dates(matrix.ids), matrix.lines, options.date_ids or "refuse")).any():
         matrix = matrix.keep(~dates)
     if id_map is not None:
         matrix = replace(matrix, ids=renamed(matrix.ids, id_map))

@@ -16,12 +16,17 @@ _DATE = (
 )
 
 
-def dates_to_drop(ids: pl.Series, lines: pl.Series | None, action: str) -> pl.Series:
-    """Refuse, drop or keep ids such as `2-Sep`. They cannot be restored: 1 March was MARCH1 or MARC1."""
+def are_dates(ids: pl.Series) -> pl.Series:
+    """Ids such as `2-Sep`. They cannot be restored: 1 March was MARCH1 or MARC1."""
     dates = ids.str.contains(_DATE).fill_null(False)
     numbers = ids.cast(pl.Int64, strict=False)
     if 0 < 2 * numbers.count() < len(ids) and (serials := numbers.is_between(35_000, 50_000)).sum() == numbers.count():
         dates |= serials.fill_null(False)  # day numbers among symbols
+    return dates
+
+
+def dates_to_drop(ids: pl.Series, dates: pl.Series, lines: pl.Series | None, action: str) -> pl.Series:
+    """Refuse, drop or keep those of `ids` that are `dates`."""
     if dates.any():
         where = [] if lines is None else lines.filter(dates).unique(maintain_order=True).to_list()
         found = f"A spreadsheet turned {count(int(dates.sum()), 'gene id')} into dates: {examples(ids.filter(dates))}"

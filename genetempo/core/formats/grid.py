@@ -1,10 +1,11 @@
 """Rows of cells, whatever they were stored in. Every tabular format is read through a `Grid`."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import polars as pl
 
 from genetempo.core.errors import InputError, count
 from genetempo.core.formats.options import Limits, ReadOptions
+from genetempo.core.formats.ragged import Ragged
 from genetempo.core.formats.source import suffix
 
 HEAD_ROWS = 100
@@ -41,6 +43,18 @@ class Row(NamedTuple):
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
+
+
+class Columns(NamedTuple):
+    """What a reader wants of a table's columns, by their positions."""
+
+    width: int
+    numeric: Collection[int] = ()
+    """These may come as numbers where that is faster, or in order as one array `NUMBERS`."""
+    decimal: str | None = "."
+    """Their decimal mark. Without one, only whole numbers may come as numbers."""
+    unused: Collection[int] = ()
+    """These may be left out."""
 
 
 @dataclass
@@ -82,14 +96,20 @@ class Grid(ABC):
             raise InputError("no_values", "The file is empty. Export it again.")
         return head
 
-    def blocks(self, after: int, width: int, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
-        """The rows below line `after`: `line`, then the columns "0", "1", ... as text, null where empty.
-
-        The `numeric` columns may come as floats instead, where that is faster, or in order as one array `NUMBERS`.
-        """
+    def blocks(self, after: int, columns: Columns) -> Iterator[pl.DataFrame]:
+        """The rows below line `after`: `line`, then the columns "0", "1", ... as text, null where empty."""
         rows = (row for row in self.rows() if row.line > after)
-        while block := list(islice(rows, max(1, BLOCK_CELLS // width))):
-            yield to_block(block, width)
+        while block := list(islice(rows, max(1, BLOCK_CELLS // columns.width))):
+            yield to_block(block, columns.width)
+
+    def ragged(self) -> Ragged:
+        """All of `rows`, for formats whose rows differ in length."""
+        return to_ragged(list(self.rows()))
+
+
+def to_ragged(rows: Sequence[Row]) -> Ragged:
+    lines, widths = np.array([row.line for row in rows], int), np.array([len(row.cells) for row in rows], int)
+    return Ragged.of(lines, widths, pl.Series(list(chain.from_iterable(row.cells for row in rows)), dtype=pl.String))
 
 
 def to_block(rows: Iterable[Row], width: int) -> pl.DataFrame:
@@ -136,6 +156,9 @@ class FrameGrid(Grid):
             raise InputError("invalid_data", f"Column {odd[0]!r} holds neither text nor numbers. Remove it.")
         self.frame = frame.with_columns(pl.selectors.duration().dt.total_seconds().cast(pl.String) + " s")
 
+    def guess_rows(self) -> int:
+        return self.frame.height
+
     def rows(self) -> Iterator[Row]:
         if self.frame.width:
             yield Row(1, [name.strip() for name in self.frame.columns])
@@ -143,27 +166,33 @@ class FrameGrid(Grid):
             for line, *cells in block.iter_rows():
                 yield Row(line, [cell or "" for cell in cells])
 
-    def blocks(self, after: int, width: int, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
+    def blocks(self, after: int, columns: Columns) -> Iterator[pl.DataFrame]:
         if not after:
-            yield to_block(self.head[:1], width)
-        yield from self._slices(max(1, 10 * BLOCK_CELLS // width), max(after, 1), numeric)
+            yield to_block(self.head[:1], columns.width)
+        numeric = columns.numeric if columns.decimal == "." else ()
+        yield from self._slices(max(1, 10 * BLOCK_CELLS // columns.width), max(after, 1), numeric)
 
     def _slices(self, height: int, after: int, numeric: Collection[int]) -> Iterator[pl.DataFrame]:
-        columns = [
-            (pl.nth(at).cast(pl.Float64) if at in numeric and dtype.is_numeric() else _as_text(pl.nth(at), dtype))
-            for at, dtype in enumerate(self.frame.dtypes)
-        ]
-        named = {str(at): column for at, column in enumerate(columns)}
-        for first in range(after - 1, self.frame.height, height):
-            block = self.frame.slice(first, height).select(**named)
+        frame, texts = self.frame.clone(), defaultdict(list)
+        frame.columns = list(map(str, range(frame.width)))
+        for at, dtype in enumerate(frame.dtypes):
+            if at not in numeric or not (dtype.is_float() or dtype.is_integer()):
+                texts[dtype].append(str(at))
+        for first in range(after - 1, frame.height, height):
+            block = frame.slice(first, height)
+            for dtype, names in texts.items():
+                # End to end, since polars pays for each column that it converts.
+                cells = _as_text(pl.concat(block[names].get_columns(), rechunk=True), dtype)
+                size = len(block)
+                block = block.with_columns(cells.slice(at * size, size).alias(name) for at, name in enumerate(names))
             yield without_blank_rows(block.insert_column(0, pl.Series("line", np.arange(len(block)) + first + 2)))
 
 
-def _as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype.is_float():
-        # pandas stores whole numbers as floats once one is missing; an id must not gain ".0".
-        return trimmed(column.cast(pl.String).str.replace(r"\.0$|^NaN$", ""))
-    return trimmed(column.cast(pl.String))
+def _as_text(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
+    text = pl.first().cast(pl.String)
+    # pandas stores whole numbers as floats once one is missing; an id must not gain ".0".
+    text = text.str.strip_suffix(".0").str.strip_suffix("NaN") if dtype.is_float() else text
+    return cells.to_frame().select(trimmed(text)).to_series()
 
 
 def trimmed(cells: pl.Expr) -> pl.Expr:

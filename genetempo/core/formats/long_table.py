@@ -4,12 +4,14 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, count, examples
+from genetempo.core.formats.ahead import map_ahead
 from genetempo.core.formats.design import TIME, spelling_key
 from genetempo.core.formats.matrix import DESIGN, GENE_ID, GENE_NAME, Matrix, name_samples
 from genetempo.core.formats.numbers import is_text
 from genetempo.core.formats.sample_names import is_timed
 from genetempo.core.formats.sheets import SAMPLE, Sheet
 from genetempo.core.formats.table import Table
+from genetempo.core.ids import first_rows, numbered
 from genetempo.core.journal import note
 
 VALUE = r"(.* )?(value|count|expression|expr|tpm|fpkm|rpkm|cpm|abundance|intensity|signal|reads)s?"
@@ -55,20 +57,21 @@ def _pivot(table: Table, rows: pl.DataFrame, ids: int, key: int | None, design: 
         rows = rows.filter(~unnamed)
     if rows.is_empty():
         raise InputError("no_values", "There is no row below the header. Add one for each gene and sample.")
-    gene_firsts, sample_firsts = _firsts(rows, gene), _firsts(rows, *sample)
-    (gene_rows, row), (sample_rows, column) = _numbered(gene_firsts), _numbered(sample_firsts)
+    gene_firsts, sample_firsts = map_ahead(lambda columns: _firsts(rows, *columns), ([gene], sample))
+    (gene_rows, row), (sample_rows, column) = numbered(gene_firsts), numbered(sample_firsts)
     table.grid.limits.check("max_cells", len(gene_rows) * len(sample_rows))
-    given = np.zeros((len(gene_rows), len(sample_rows)), bool)
-    given[row, column] = True
-    if absent := given.size - int(given.sum()):
+    given = np.zeros(len(gene_rows) * len(sample_rows), bool)
+    given[cells := row * np.int64(len(sample_rows)) + column] = True
+    if absent := given.size - int(np.count_nonzero(given)):
         note("absent_rows_are_missing", f"{count(absent, 'pair')} of gene and sample without a row: read as missing.")
     if given.size - absent < len(rows):
         # A pair that comes again makes another row of that gene, to be refused or merged as in any matrix.
         again = rows.with_columns(again=pl.int_range(pl.len()).over(gene, *sample))
-        gene_rows, row = _numbered(_firsts(again, gene, "again"))
+        gene_rows, row = numbered(_firsts(again, gene, "again"))
         table.grid.limits.check("max_cells", len(gene_rows) * len(sample_rows))
+        cells = row * np.int64(len(sample_rows)) + column
     values = np.full((len(gene_rows), len(sample_rows)), np.nan)
-    values[row, column] = rows["value"].to_numpy()
+    values.ravel()[cells] = rows["value"].to_numpy()
     genes, samples = rows[gene_rows], rows[sample_rows]
 
     def differs(at: int, firsts: np.ndarray) -> pl.Series:
@@ -94,10 +97,7 @@ def _pivot(table: Table, rows: pl.DataFrame, ids: int, key: int | None, design: 
 
 def _firsts(rows: pl.DataFrame, *columns: str) -> np.ndarray:
     """For each row, the first that has the same in these columns."""
-    return rows.with_row_index().select(pl.col("index").first().over(columns)).to_series().to_numpy()
-
-
-def _numbered(firsts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first row of each group, and the group of each row."""
-    is_first = firsts == np.arange(len(firsts))
-    return np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[firsts]
+    firsts = first_rows(rows[columns[0]])
+    for column in columns[1:]:
+        firsts = first_rows(pl.Series(firsts * np.int64(len(rows)) + first_rows(rows[column])))
+    return firsts

@@ -13,6 +13,8 @@ from genetempo.core.journal import note
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "none", "nd", "-", "--", ".", "?"})
 _SPREADSHEET_ERROR = r"^#(div/0!|value!|num!|ref!|name\?|null!)$"
 _DECIMAL_COMMA = "The comma was read as the decimal mark."
+# Only a decimal mark can stand before one, two, or four and more digits that end a cell.
+_CLEAR_COMMA, _CLEAR_POINT = (rf"{mark}(\d\d?|\d{{4,}})(\t|$)" for mark in (",", r"\."))
 _NUMBER = re.compile(r"[-+−]?(\d+([.,'\s]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
 
 
@@ -25,6 +27,10 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
 
+def are_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(MISSING).fill_null(True)
+
+
 def is_text(cell: str) -> bool:
     return not (is_number(cell) or is_missing(cell))
 
@@ -33,7 +39,7 @@ def bare_numbers(cells: pl.Series) -> pl.Series | None:
     """None unless each cell is a float as programs write them, or missing."""
     numbers = cells.cast(pl.Float64, strict=False)
     others = cells.filter(numbers.is_null()).drop_nulls().unique()
-    return numbers if others.str.to_lowercase().is_in(MISSING).all() else None
+    return numbers if are_missing(others).all() else None
 
 
 class Numerals:
@@ -43,24 +49,29 @@ class Numerals:
         self.separator = grid.separator
         stated = grid.options.decimal or {".": ",", ",": "."}.get(grid.options.thousands or "")
         self.decimal = stated or grid.decimal
-        self.doubtful = self.separator == ";" or _may_group_by_points(first_cells)
+        shown = "\t".join(first_cells)
+        if self.decimal is None and "." not in shown and re.search(_CLEAR_COMMA, shown):
+            self.decimal = ","
+        is_doubtful = not re.search(_CLEAR_POINT, shown) if self.separator == ";" else _may_group_by_points(first_cells)
+        self._trusted = None if is_doubtful else "."
 
     @property
-    def are_plain(self) -> bool:
-        """Whether a cell that reads as a float can be taken at its word."""
-        return self.decimal == "." or (self.decimal is None and not self.doubtful)
+    def plain_mark(self) -> str | None:
+        """The decimal mark with which a cell can be taken at its word, if there is one."""
+        return self.decimal or self._trusted
 
-    def parse(self, columns: Sequence[pl.Series], lines: pl.Series, names: Sequence[str]) -> np.ndarray:
-        """A row per line and a column per series. NaN is missing; text is refused."""
-        texts = [at for at, column in enumerate(columns) if isinstance(column.dtype, pl.String)]
-        if columns and not texts:
-            return pl.DataFrame(columns).to_numpy()
-        values = np.empty((len(columns), len(lines)))
+    def parse(self, block: pl.DataFrame, lines: pl.Series, names: Sequence[str]) -> np.ndarray:
+        """The block as a matrix. NaN is missing; text is refused."""
+        if self.decimal == ",":
+            note("decimal_comma", _DECIMAL_COMMA)
+        texts = [at for at, dtype in enumerate(block.dtypes) if isinstance(dtype, pl.String)]
+        if not texts:
+            return block.to_numpy()
+        columns, values = block.get_columns(), np.empty((block.width, len(lines)))
         for at in set(range(len(columns))) - set(texts):
             values[at] = columns[at].to_numpy()
-        if texts:
-            cells = _Cells(pl.concat([columns[at] for at in texts]), lines, [names[at] for at in texts])
-            values[texts] = self._parse(cells).reshape(len(texts), len(lines))
+        cells = _Cells(pl.concat([columns[at] for at in texts]), lines, [names[at] for at in texts])
+        values[texts] = self._parse(cells).reshape(len(texts), len(lines))
         return values.T
 
     def _parse(self, cells: "_Cells") -> np.ndarray:
@@ -89,14 +100,9 @@ class Numerals:
 
     def _at_once(self, text: pl.Series) -> pl.Series | None:
         """None unless all are bare numbers, with one decimal mark that is beyond doubt, or missing."""
-        shows_comma = self.decimal != "." and text.head(1000).str.contains(r"^-?\d+,(\d\d?|\d{4,})$").any()
-        if (shows_comma or not self.are_plain) and text.str.contains(".", literal=True).any():
+        if self.plain_mark != "." and text.str.contains(".", literal=True).any():
             return None
-        numbers = bare_numbers(text.str.replace(",", ".", literal=True) if shows_comma else text)
-        if shows_comma and numbers is not None:
-            self.decimal = ","
-            note("decimal_comma", _DECIMAL_COMMA)
-        return numbers
+        return bare_numbers(text.str.replace(",", ".", literal=True) if self.decimal == "," else text)
 
     def _decimal_mark(self, text: pl.Series, cells: "_Cells") -> str | None:
         """The mark that the cells prove or the separator suggests. 1,234 alone proves nothing."""

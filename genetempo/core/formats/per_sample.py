@@ -1,12 +1,13 @@
 """Expression with a file per sample: HTSeq, STAR, Salmon, kallisto, RSEM and StringTie."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, examples
+from genetempo.core.formats.ahead import map_ahead
 from genetempo.core.formats.grid import Grid
 from genetempo.core.formats.matrix import TALLY, Matrix
 from genetempo.core.formats.matrix_formats import find_matrix
@@ -60,11 +61,9 @@ def read_samples(grids: Iterable[Grid]) -> Matrix:
     """A column from each file. They must list the same genes, in any order."""
     names: list[str] = []
     columns: list[np.ndarray] = []
-    for grid in grids:
+    for file, text, values in map_ahead(_read_sample, grids):
+        grid, ids = file.table.grid, text.to_series(1)
         with about(grid.name):
-            file = recognise(table := find_matrix(grid)) or _two_columns(table)
-            text, values = file.table.read([min(file.table.names)], file.values)
-            ids = text.to_series(1)
             if not names:
                 first, genes, lines, first_name = file, ids, text["line"], grid.name
             elif file.format != first.format:
@@ -72,15 +71,23 @@ def read_samples(grids: Iterable[Grid]) -> Matrix:
             columns.append(values if ids.equals(genes) else values[_order(ids, genes, first_name)])
             names.append(file_stem(grid.name))
             grid.limits.check("max_cells", len(genes) * len(names))
-    tallies = genes.str.contains(TALLY).fill_null(False)
-    strand = _strand(columns, ~tallies.to_numpy(), grid.options.strand) if len(first.values) > 1 else 0
-    if len(first.table.names) > 2 and len(first.values) == 1:
-        note("value_column_chosen", f"The values are {first.table.names[first.values[0]]!r}. See value_column.")
+    if len(first.values) > 1:
+        raise _strand_not_stated(columns, ~genes.str.contains(TALLY).fill_null(False).to_numpy())
+    if len(first.table.names) > 2 and (chosen := first.table.names[first.values[0]]):
+        note("value_column_chosen", f"The values are {chosen!r}. See value_column.")
     if len(set(names)) < len(names):
         message = f"The files' names must tell the samples apart, but give {examples(names)}. Rename them."
         raise InputError("duplicate_samples", message)
-    values = np.column_stack([column[:, strand] for column in columns])
+    values = np.ascontiguousarray(np.stack([column[:, 0] for column in columns]).T)
     return Matrix(first.format, genes, values, Sheet(names, pl.DataFrame()), lines, scale=first.scale)
+
+
+def _read_sample(grid: Grid) -> tuple[SampleFile, pl.DataFrame, np.ndarray]:
+    with about(grid.name):
+        file = recognise(table := find_matrix(grid)) or _two_columns(table)
+        if len(file.values) > 1 and grid.options.strand:
+            file = replace(file, values=[file.values[_STRANDS.index(grid.options.strand)]])
+        return file, *file.table.read([min(file.table.names)], file.values)
 
 
 def _two_columns(table: Table) -> SampleFile:
@@ -98,13 +105,11 @@ def _order(ids: pl.Series, genes: pl.Series, first_name: str) -> np.ndarray:
     return ids.arg_sort().to_numpy()[np.argsort(genes.arg_sort().to_numpy())]
 
 
-def _strand(columns: list[np.ndarray], genes: np.ndarray, stated: str | None) -> int:
-    if stated:
-        return _STRANDS.index(stated)
+def _strand_not_stated(columns: list[np.ndarray], genes: np.ndarray) -> InputError:
     _, forward, reverse = sum(np.nansum(column[genes], axis=0) for column in columns) + np.zeros(3)
     share = reverse / max(forward + reverse, 1)
     likely = "reverse" if share > 0.8 else "forward" if share < 0.2 else "unstranded"
-    raise InputError(
+    return InputError(
         "strand_not_stated",
         f"STAR counts each sample in three ways. Give the option strand: {', '.join(_STRANDS)}. "
         f"{share:.0%} of the stranded counts are reverse, which suggests strand={likely}.",

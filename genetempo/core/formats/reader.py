@@ -181,12 +181,7 @@ def _read(inputs: list[_Input], kinds: list[str], request: _Request) -> tuple[st
         return sheet.format, sheet.interpret(request.options)
     if kind == "table":
         return item.grid.container, Table(read_plain_table(item.grid))
-    format, pairs = sets.read_pairs(item.grid, request.read_id_map())
-    if kind == "gene_sets" and pairs.is_empty() and format not in ("module_table", "term_gene_table"):
-        raise InputError("no_values", "There are no genes in this file. Export it again.")
-    data = (Modules if kind == "modules" else GeneSets).from_pairs(pairs)
-    if repeats := len(pairs) - len(data.members):
-        note("repeated_members_merged", f"{count(repeats, 'repeat')} of a gene within its set: counted once.")
+    format, data = sets.read_sets(item.grid, Modules if kind == "modules" else GeneSets, request.read_id_map())
     return format, data if kind == "modules" else request.propagated(data)
 
 

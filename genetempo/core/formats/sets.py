@@ -1,19 +1,22 @@
 """Gene sets and modules: tell the formats apart, and read those that are tables."""
 
 import re
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.formats import set_lists
-from genetempo.core.formats.gene_ids import dates_to_drop, renamed
-from genetempo.core.formats.grid import Grid, Row
+from genetempo.core.formats.gene_ids import are_dates, dates_to_drop, renamed
+from genetempo.core.formats.grid import COMMENT_MARKS, Grid, Row
 from genetempo.core.formats.matrix import GENE_ID, GENE_NAME
 from genetempo.core.formats.numbers import is_missing, is_number
+from genetempo.core.formats.ragged import Ragged
 from genetempo.core.formats.sample_names import file_stem
 from genetempo.core.formats.table import Table, is_called, without_total
 from genetempo.core.journal import note
+from genetempo.core.kinds import GeneSets
 
 _MODULE = r"(module|cluster|community|profile)s?( (id|label|colou?r|name|number|assignment))?s?|colou?rs?"
 _SET = r"(gene set|set|term|go( term)?|pathway|category|signature|gs)s?( (id|accession))?"
@@ -21,7 +24,7 @@ _SET_NAME = r"((gene set|set|term|go( term)?|pathway|gs) )?(name|description)"
 _SCORE = r"score|membership|probability|k me|weight"
 _MEMBER = rf"{GENE_ID}|(?!names?$)({GENE_NAME})|members?|node"
 _TERM_ID = r"(?:GO|HP|MP|KEGG):\d+|R-[A-Z]{3}-\d+|path:[a-z]+\d{5}|(?:hsa|mmu|map|ko)\d{5}"
-_NEGATED = pl.col("qualifier").fill_null("").str.contains(r"(?i)(^|\|)NOT($|[| ])")
+_NEGATION = r"(?i)(^|\|)NOT($|[| ])"
 
 
 def find_sets(grid: Grid) -> Table:
@@ -33,32 +36,71 @@ def is_module_table(grid: Grid) -> bool:
     return grid.suffix not in (".gmt", ".gmx") and bool(table.columns(_MODULE)) and not table.columns(_SET)
 
 
-def read_pairs(grid: Grid, id_map: pl.DataFrame | None) -> tuple[str, pl.DataFrame]:
-    """The format, and rows of `set`, `name`, `gene` and perhaps `score`."""
+def read_sets(grid: Grid, kind: type[GeneSets], id_map: pl.DataFrame | None) -> tuple[str, GeneSets]:
+    """The format, and the sets."""
     format, pairs = _detect(grid)
+    pairs = _memberships_only(pairs)
+    sets = kind.from_pairs(pairs)
+    # Each id is looked at once, in the sets. The pairs are gone through again only if one needs mending.
+    for mend in (
+        _without_weights if format in ("gmt", "mcl") else None,
+        _with_single_terms,
+        # One spoilt member should not cost a whole database, so dates are kept unless the caller says otherwise.
+        partial(_without_dates, action=grid.options.date_ids or "keep"),
+    ):
+        if mend and (mended := mend(sets, pairs)) is not None:
+            pairs, sets = mended, kind.from_pairs(mended)
+    if id_map is not None:
+        sets = kind.from_pairs(pairs.with_columns(gene=renamed(pairs["gene"], id_map)))
+    if kind is GeneSets and pairs.is_empty() and format not in ("module_table", "term_gene_table"):
+        raise InputError("no_values", "There are no genes in this file. Export it again.")
+    if repeats := len(pairs) - len(sets.members):
+        note("repeated_members_merged", f"{count(repeats, 'repeat')} of a gene within its set: counted once.")
+    return format, sets
+
+
+def _memberships_only(pairs: pl.DataFrame) -> pl.DataFrame:
+    """Without the rows that put no gene in a set."""
     if "qualifier" in pairs.columns:
-        if len(lines := pairs.filter(_NEGATED)["line"]):
-            message = f"{count(len(lines), 'annotation')} qualified by NOT: dropped."
-            note("negated_annotations_dropped", message, lines=lines)
-            pairs = pairs.filter(~_NEGATED)
-        pairs = pairs.drop("qualifier")
-    if len(lines := pairs.filter(pl.col("set").is_null() | pl.col("gene").is_null())["line"]):
+        said = pairs["qualifier"].unique().drop_nulls()
+        if len(negations := said.filter(said.str.contains(_NEGATION))):
+            negated = pairs["qualifier"].is_in(negations.implode()).fill_null(False)
+            message = f"{count(int(negated.sum()), 'annotation')} qualified by NOT: dropped."
+            note("negated_annotations_dropped", message, lines=pairs["line"].filter(negated))
+            pairs = pairs.filter(~negated)
+    if len(lines := pairs["line"].filter(pairs["set"].is_null() | pairs["gene"].is_null())):
         note("rows_without_id_dropped", f"{count(len(lines), 'row')} without a set or a gene: dropped.", lines=lines)
         if (pairs := pairs.drop_nulls(["set", "gene"])).is_empty():
             raise InputError("no_values", "No row has both a set and a gene. Fill in both columns.", lines=lines)
-    several = pl.col("set").str.contains(f"^({_TERM_ID})([,;| ]+({_TERM_ID}))+$")
-    if len(pairs.select(pl.col("set").unique()).filter(several)):
-        note("member_lists_split", "Cells with several terms were split.")
-        terms = pl.when(several).then(pl.col("set").str.extract_all(_TERM_ID)).otherwise(pl.concat_list("set"))
-        pairs = pairs.with_columns(set=terms).explode("set")
-    # One spoilt member should not cost a whole database, so these are kept unless the caller says otherwise.
-    pairs = pairs.filter(~dates_to_drop(pairs["gene"], pairs["line"], grid.options.date_ids or "keep"))
-    if id_map is not None:
-        pairs = pairs.with_columns(gene=renamed(pairs["gene"], id_map))
-    return format, pairs.drop("line")
+    return pairs
+
+
+def _without_weights(sets: GeneSets, pairs: pl.DataFrame) -> pl.DataFrame | None:
+    if not sets.genes.str.contains(set_lists.WEIGHT).any():
+        return None
+    note("member_weights_ignored", "The weights after the genes, as in 'STAT1,1.0', were ignored.")
+    return pairs.with_columns(pl.col("gene").str.replace(set_lists.WEIGHT, ""))
+
+
+def _with_single_terms(sets: GeneSets, pairs: pl.DataFrame) -> pl.DataFrame | None:
+    several = f"^({_TERM_ID})([,;| ]+({_TERM_ID}))+$"
+    if not sets.ids.str.contains(several).any():
+        return None
+    note("member_lists_split", "Cells with several terms were split.")
+    cells = pl.col("set")
+    terms = pl.when(cells.str.contains(several)).then(cells.str.extract_all(_TERM_ID)).otherwise(pl.concat_list(cells))
+    return pairs.with_columns(set=terms).explode("set")
+
+
+def _without_dates(sets: GeneSets, pairs: pl.DataFrame, action: str) -> pl.DataFrame | None:
+    if not len(dates := sets.genes.filter(are_dates(sets.genes))):
+        return None
+    dropped = dates_to_drop(pairs["gene"], pairs["gene"].is_in(dates.implode()), pairs["line"], action)
+    return pairs.filter(~dropped) if dropped.any() else None
 
 
 def _detect(grid: Grid) -> tuple[str, pl.DataFrame]:
+    """The format, and rows of `line`, `set`, `name`, `gene` and perhaps `score` and `qualifier`."""
     rows = [row for row in grid.head if not row.is_comment]
     if grid.head[0].cells[0].startswith("!gaf") or (rows and rows[0].cell(12).startswith("taxon:")):
         return "gaf", _gaf(grid)
@@ -100,11 +142,12 @@ def _detect_unnamed(table: Table, rows: list[Row]) -> tuple[str, pl.DataFrame]:
         raise InputError("wrong_format", message)
     if all(row.cell(1).startswith("R-") and row.cell(2).startswith("http") for row in rows):  # Reactome's own tables
         return "term_gene_table", table.without_header().text(set=1, name=3, gene=0)
-    rows = [row for row in table.grid.rows() if not row.is_comment]  # a column may end far down
-    is_narrow = all(row.filled <= 2 for row in rows)
-    if is_narrow and len(table.names) == 2 and _are_pairs(rows, list(table.names)):
+    whole = table.grid.ragged()  # a column may end far down
+    whole = whole.keep(~whole.start_with(*COMMENT_MARKS))
+    is_narrow = (whole.filled <= 2).all()
+    if is_narrow and len(table.names) == 2 and _are_pairs(whole, list(table.names)):
         return _unnamed_pairs(table.without_header())
-    if is_narrow or set_lists.are_columns(rows):
+    if is_narrow or set_lists.are_columns(whole):
         second = rows[1].cells if rows[1:] else []
         described = any(is_missing(cell) or " " in cell or is_called(cell, "genes") for cell in second)
         return "gmx", set_lists.read_columns(table.grid, described)
@@ -112,13 +155,13 @@ def _detect_unnamed(table: Table, rows: list[Row]) -> tuple[str, pl.DataFrame]:
     return set_lists.read_lines(table.grid)
 
 
-def _are_pairs(rows: list[Row], columns: list[int]) -> bool:
+def _are_pairs(rows: Ragged, columns: list[int]) -> bool:
     """Whether two columns are sets and their members, or else two lists of genes, in which nothing repeats."""
-    cells = [[row.cell(at) for row in rows if row.cell(at)] for at in columns]
-    if any(re.match(_TERM_ID, column[-1]) for column in cells):
+    cells = [rows.text.filter(rows.columns == at) for at in columns]
+    if any(column.tail(1).str.contains(f"^({_TERM_ID})").any() for column in cells):
         return True
-    is_whole = all(row.filled == 2 for row in rows[-2:])
-    return is_whole and (len(rows) < 3 or any(len(set(column)) < 0.9 * len(column) for column in cells))
+    is_whole = bool((rows.filled[-2:] == 2).all())
+    return is_whole and (len(rows) < 3 or any(column.n_unique() < 0.9 * len(column) for column in cells))
 
 
 def _gaf(grid: Grid) -> pl.DataFrame:
@@ -152,12 +195,15 @@ def _members(table: Table, group: int, gene: int | None) -> pl.DataFrame:
         note("member_lists_split", f"The cells of {table.names[gene]!r} were split into genes.")
         pairs = pairs.with_columns(pl.col("gene").str.extract_all(r"[^,;/\s]+")).explode("gene")
     if is_called(table.names[group], _MODULE):
-        unassigned = pl.col("set").str.to_lowercase().is_in(["grey", "-1", "na", "unassigned"]).fill_null(False)
+        labels = pairs["set"].unique()
+        labels = labels.filter(labels.str.to_lowercase().is_in(["grey", "-1", "na", "unassigned"]))
+        unassigned = pairs["set"].is_in(labels.implode()).fill_null(False)
         if len(left := pairs.filter(unassigned)):
             message = f"{count(len(left), 'gene')} labelled {left['set'][0]!r}, which means no module: left out."
             note("unassigned_genes_dropped", message, lines=left["line"])
             pairs = pairs.filter(~unassigned)
-    if pairs["set"].unique().str.contains(f"^({_TERM_ID})$").any():  # R lists a gene that has no term under NA
+    # R lists a gene that has no term under NA.
+    if (pairs["set"] == "NA").any() and pairs["set"].str.contains(f"^({_TERM_ID})$").any():
         pairs = pairs.with_columns(pl.col("set").replace("NA", None))
     return pairs
 

@@ -150,12 +150,11 @@ class Text:
 
     def block(self, size: int) -> bytes:
         """About `size` bytes of whole lines in UTF-8, the last with its line end; none at the end of the file."""
-        pieces: list[bytes] = []
-        while size > 0 and (piece := self._piece().encode()):
-            pieces.append(piece)
+        block = io.BytesIO()
+        while block.tell() < size and (piece := self._piece().encode()):
+            block.write(piece)
             self.line += occurrences(piece, "\n")
-            size -= len(piece)
-        return b"".join(pieces)
+        return block.getvalue()
 
     def remaining(self) -> Iterator[str]:
         """The other lines, faster than one by one since it reads ahead."""

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import InputError, examples
-from genetempo.core.formats.grid import NUMBERS, FrameGrid, Grid, Row
+from genetempo.core.formats.grid import NUMBERS, Columns, FrameGrid, Grid, Row
 from genetempo.core.formats.numbers import Numerals, is_number
 from genetempo.core.journal import note
 
@@ -121,30 +121,29 @@ class Table:
 
     def read(self, text: Sequence[int], numbers: Sequence[int] = ()) -> tuple[pl.DataFrame, np.ndarray]:
         """`line` and the `text` columns, named by their positions; and the `numbers` columns as a matrix."""
-        first_cells = [row.cell(at) for row in self.sample for at in numbers[:20]]
-        numerals, names = Numerals(self.grid, first_cells), [self.names[at] for at in numbers]
+        numerals = Numerals(self.grid, [cell for at in numbers[:20] for cell in self.cells(at)])
+        names = [self.names[at] for at in numbers]
         frames = [pl.DataFrame(schema={"line": pl.Int64} | {str(at): pl.String for at in text})]
         # Beyond the guess it grows in place, so it is never in memory twice.
         rows = min(self.grid.guess_rows(), self.grid.limits.max_cells // (len(numbers) + 1))
         values, done = np.empty((rows, len(numbers))), 0
-        is_plain = numerals.are_plain and list(numbers) == sorted(set(numbers) - set(text))
-        for block in self._blocks(set(numbers) if is_plain else set()):
+        numeric = set(numbers) if list(numbers) == sorted(set(numbers) - set(text)) else set()
+        unused = set(self.names) - {0, *text, *numbers}
+        for block in self._blocks(Columns(max(self.names) + 1, numeric, numerals.plain_mark, unused)):
             frames.append(block[["line", *map(str, text)]])
             values.resize((max(len(values), done + len(block)), len(numbers)), refcheck=False)
             if NUMBERS in block:
                 values[done : done + len(block)] = block[NUMBERS].to_numpy()
-            else:
-                lines, *columns = block.get_columns()
-                values[done : done + len(block)] = numerals.parse([columns[at] for at in numbers], lines, names)
+            elif numbers:
+                values[done : done + len(block)] = numerals.parse(block[list(map(str, numbers))], block["line"], names)
             done += len(block)
         values.resize((done, len(numbers)), refcheck=False)
         return pl.concat(frames, rechunk=True), values
 
-    def _blocks(self, numeric: set[int]) -> Iterator[pl.DataFrame]:
+    def _blocks(self, columns: Columns) -> Iterator[pl.DataFrame]:
         note_skipped(self.grid, self.above)
-        width = max(self.names) + 1
-        for block in self.grid.blocks(self.after, width, numeric):
-            for at in set(range(width)) - set(self.names):
+        for block in self.grid.blocks(self.after, columns):
+            for at in set(range(columns.width)) - set(self.names):
                 if len(lines := block["line"].filter(block[str(at)].is_not_null())):
                     message = f"Column {at + 1} has no name, but line {lines[0]} has a value in it. Name or clear it."
                     raise InputError("unnamed_column", message, lines=lines)

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import chain, islice, product
 from types import NoneType
@@ -11,7 +11,7 @@ from typing import IO, Any
 import polars as pl
 
 from genetempo.core.errors import InputError, examples
-from genetempo.core.formats.grid import BLOCK_CELLS, COMMENT_MARKS, Grid, Row, to_block, without_blank_rows
+from genetempo.core.formats.grid import BLOCK_CELLS, COMMENT_MARKS, Columns, Grid, Row, to_block, without_blank_rows
 from genetempo.core.formats.options import Limits
 from genetempo.core.formats.source import ZIP, File, parsing, plain, zip_entries
 from genetempo.core.journal import note
@@ -113,7 +113,8 @@ class _Worksheet(Grid):
             if values.count(None) < len(values) and any(cells := list(map(_text, values))):
                 yield Row(line, cells)
 
-    def blocks(self, after: int, width: int, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
+    def blocks(self, after: int, wanted: Columns) -> Iterator[pl.DataFrame]:
+        width, numeric = wanted.width, wanted.numeric if wanted.decimal == "." else ()
         height = max(1, BLOCK_CELLS // len(self.values[0]))
         for start in range(after, len(self.values), height):
             cells = list(zip(*self.values[start : start + height], strict=True))

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
+from genetempo.core.ids import first_rows, numbered
 from genetempo.core.kinds.base import Description, Kind, frozen, unique_ids
 
 
@@ -57,27 +58,22 @@ class GeneSets(Kind):
         return cls(**cls._index(pairs)[0])
 
     @staticmethod
-    def _index(pairs: pl.DataFrame) -> tuple[dict[str, Any], pl.DataFrame]:
-        """The fields for these pairs, and the pairs in the order of `members`."""
-        sets = pairs.group_by("set", maintain_order=True).agg(pl.col("name").drop_nulls().first())
-        genes = pairs["gene"].unique(maintain_order=True)
-        coded = (
-            pairs.with_columns(
-                pl.col("set").cast(pl.Enum(sets["set"])).to_physical(),
-                pl.col("gene").cast(pl.Enum(genes)).to_physical(),
-            )
-            .unique(["set", "gene"], keep="first", maintain_order=True)
-            .sort("set", maintain_order=True)
-        )
-        offsets = np.searchsorted(coded["set"].to_numpy(), np.arange(len(sets) + 1))
-        members = coded["gene"].to_numpy()
-        return {
-            "ids": sets["set"],
-            "names": sets["name"],
-            "genes": genes,
-            "offsets": offsets,
-            "members": members,
-        }, coded
+    def _index(pairs: pl.DataFrame) -> tuple[dict[str, Any], np.ndarray]:
+        """The fields for these pairs, and the row of each of `members`."""
+        (sets, owners), (genes, members) = (numbered(first_rows(pairs[name])) for name in ("set", "gene"))
+        rows = np.arange(len(pairs))
+        codes = owners * np.int64(len(genes)) + members
+        if not np.diff(np.sort(codes)).all():
+            rows = np.flatnonzero(first_rows(pl.Series(codes)) == rows)
+        if (owners[1:] < owners[:-1]).any():
+            rows = rows[pl.Series(owners[rows] * np.int64(len(pairs)) + np.arange(len(rows))).sort() % len(pairs)]
+        names = pairs["name"][sets]
+        if names.has_nulls() and pairs["name"].count():  # a later row may have it
+            named = pairs["name"].is_not_null().arg_true().to_numpy()
+            named = named[pl.Series(owners[named]).arg_unique()]
+            names = names.scatter(owners[named], pairs["name"][named])
+        fields = {"ids": pairs["set"][sets], "names": names, "genes": pairs["gene"][genes], "members": members[rows]}
+        return fields | {"offsets": np.searchsorted(owners[rows], np.arange(len(sets) + 1, dtype=np.int32))}, rows
 
     def __len__(self) -> int:
         return len(self.ids)

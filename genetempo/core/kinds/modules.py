@@ -50,8 +50,8 @@ class Modules(GeneSets):
     @classmethod
     def from_pairs(cls, pairs: pl.DataFrame) -> Self:
         """Build from rows of `set`, `name`, `gene` and, optionally, `score`."""
-        fields, ordered = cls._index(pairs)
-        scores = ordered["score"].to_numpy() if "score" in ordered.columns else np.full(len(ordered), np.nan)
+        fields, rows = cls._index(pairs)
+        scores = pairs["score"].to_numpy()[rows] if "score" in pairs.columns else np.full(len(rows), np.nan)
         return cls(**fields, scores=scores)
 
     def to_frame(self) -> pl.DataFrame:

@@ -28,7 +28,8 @@ def _positions(ids: pl.Series, reference: pl.Series) -> np.ndarray:
 
 def first_rows(keys: pl.Series) -> np.ndarray:
     """For each key, the row in which it first appears. This takes under half the time of a window or a join."""
-    slots = keys.hash(len(keys)).to_numpy().view(np.int64) & (size := 2 ** len(keys).bit_length()) - 1
+    size = 2 ** max(len(keys).bit_length(), 17)
+    slots = keys.hash(len(keys)).to_numpy().view(np.int64) & (size - 1)
     earliest = np.full(size, len(keys), np.uint32)
     np.minimum.at(earliest, slots, np.arange(len(keys), dtype=np.uint32))
     firsts = earliest[slots]

@@ -1,5 +1,6 @@
 """Open a file or a data frame as a `Grid`: text, a workbook, Parquet or JSON records."""
 
+import gc
 import json
 from typing import Any
 
@@ -41,8 +42,15 @@ def load_json(file: File) -> Any:
     with file.text() as text:
         content = text.stream.read()
     file.limits.check("max_cells", content.count(","))
-    with parsing("JSON"):
-        return from_json(content, cache_strings="keys")
+    # The collector would go through the growing tree again and again, for twice as long as it takes to parse.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        with parsing("JSON"):
+            return from_json(content, cache_strings="keys")
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _json_table(content: Any) -> pl.DataFrame:

@@ -87,15 +87,10 @@ class TextGrid(Grid):
 
     def tidied(self, frame: pl.DataFrame, block: "_Block") -> pl.DataFrame:
         """The cells that polars found in a block, with their text as `split` gives it."""
-        texts = pl.col(pl.String)
-        marks = {mark for mark in " \t'\"" if mark != self.separator and mark.encode() in block.content}
-        if marks & set('"\t') or not block.content.isascii():
-            frame = frame.with_columns(trimmed(texts))
-        elif " " in marks and pl.String in frame.dtypes:  # mostly within cells, and to look costs less than to trim
-            padded = frame.select((texts.str.starts_with(" ") | texts.str.ends_with(" ")).any())
-            frame = frame.with_columns(trimmed(pl.col(column.name)) for column in padded if column[0])
-        if self.separator == "," and "'" in marks:
-            frame = frame.with_columns(texts.str.replace(_NEUTRALISED.pattern, "$1"))
+        if _may_need_trimming(block.content, self.separator):
+            frame = frame.with_columns(trimmed(pl.col(pl.String)))
+        if self.separator == "," and b"'" in block.content:
+            frame = frame.with_columns(pl.col(pl.String).str.replace(_NEUTRALISED.pattern, "$1"))
         return frame
 
     def split_block(self, block: "_Block") -> Iterator[Row]:
@@ -218,7 +213,8 @@ class _BlockParser:
                     null_values={str(at): missing for at in self.numeric} if missing else None,  # NA is also a gene
                     decimal_comma=(has_commas := dtype == pl.Float64 and self.decimal == ","),
                 ).collect(engine="in-memory")
-                if not (has_commas and _has_point_in_number(block, frame)):
+                # Among decimal commas a point marks thousands, but polars takes it for a decimal mark too.
+                if not (has_commas and _outside_text(".", block, frame)):
                     self.first_attempt = attempt
                     return frame
         return None
@@ -227,8 +223,9 @@ class _BlockParser:
         """Polars pads one without a word, so look at each row that ends in a missing value."""
         if not (last := frame[str(self.width - 1)]).has_nulls():
             return False
-        separators = occurrences(block, self.grid.separator)
-        if separators == len(frame) * (self.width - 1) and not any(mark in block for mark in (b'"', b"#", b"!", b"`")):
+        separator = self.grid.separator
+        separators = _outside_text(separator, block, frame) if b'"' in block else occurrences(block, separator)
+        if separators == len(frame) * (self.width - 1) and not any(mark in block for mark in (b"#", b"!", b"`")):
             return False
         suspects = pl.read_lines(block).to_series().filter(last.is_null())
         suspects = suspects.filter(suspects.str.strip_chars() != "")
@@ -236,12 +233,23 @@ class _BlockParser:
         return (cells < self.width).any() or suspects.str.head(3).str.contains_any(list(COMMENT_MARKS)).any()
 
 
-def _has_point_in_number(block: bytes, frame: pl.DataFrame) -> bool:
-    """Among decimal commas it marks thousands, but polars would take it for a decimal point."""
-    texts = (column for column in frame if column.dtype == pl.String)
-    return b"." in block and occurrences(block, ".") > sum(
-        column.str.count_matches(".", literal=True).sum() for column in texts
-    )
+def _may_need_trimming(block: bytes, separator: str) -> bool:
+    """To look costs far less than to trim, and most spaces are within cells."""
+    if b'"' in block or (separator != "\t" and b"\t" in block) or not block.isascii():
+        return True
+    if separator == " " or b" " not in block:
+        return False
+    codes = np.frombuffer(block, np.uint8)
+    spaces, ends = codes == ord(" "), (codes == ord(separator)) | (codes == ord("\n"))
+    return bool(spaces[0] or (spaces[1:] & ends[:-1]).any() or (spaces[:-1] & ends[1:]).any())
+
+
+def _outside_text(character: str, block: bytes, frame: pl.DataFrame) -> int:
+    """How often a character stands in a block, but in none of the text cells that were read from it."""
+    if character.encode() not in block:
+        return 0
+    inside = frame.select(pl.col(pl.String).str.count_matches(character, literal=True).sum())
+    return occurrences(block, character) - sum(column[0] for column in inside)
 
 
 def _sniff(lines: list[str]) -> str:

@@ -8,6 +8,7 @@ import polars as pl
 
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.formats.gene_ids import are_dates, dates_to_drop, renamed
+from genetempo.core.formats.grid import BLOCK_CELLS
 from genetempo.core.formats.matrix import GENE_NAME, TALLY, Matrix
 from genetempo.core.formats.options import ReadOptions
 from genetempo.core.formats.sheets import Sheet, join
@@ -53,8 +54,9 @@ def _samples(matrix: Matrix, sheet: Sheet | None, options: ReadOptions) -> Sampl
 
 
 def _merge_duplicates(matrix: Matrix, how: str) -> Matrix:
-    if not (repeats := matrix.ids.is_duplicated()).any():
+    if matrix.ids.n_unique() == len(matrix.ids):
         return matrix
+    repeats = matrix.ids.is_duplicated()
     ids, lines = matrix.ids.filter(repeats), matrix.lines_of(repeats)
     names = ids.unique(maintain_order=True)
     if how in ("refuse", "union"):
@@ -78,28 +80,38 @@ def _merge_duplicates(matrix: Matrix, how: str) -> Matrix:
 
 def _inspected(matrix: Matrix, samples: pl.Series) -> Matrix:
     """With finite values only, and with notes on what would surprise whoever analyses it."""
-    low, high = np.fmin.reduce(matrix.values, axis=1), np.fmax.reduce(matrix.values, axis=1)
-    if (rows := np.isinf(low) | np.isinf(high)).any():
-        infinite = np.isinf(matrix.values)
+    if (infinite := np.isinf(matrix.values)).any():
         message = f"{count(int(infinite.sum()), 'infinite value')}, as the log of 0 gives: read as missing."
-        note("infinite_values", message, lines=matrix.lines_of(pl.Series(rows)))
-        return _inspected(replace(matrix, values=np.where(infinite, np.nan, matrix.values)), samples)
-    if np.isnan(low).all():
+        note("infinite_values", message, lines=matrix.lines_of(pl.Series(infinite.any(axis=1))))
+        matrix = replace(matrix, values=np.where(infinite, np.nan, matrix.values))
+    spread = _spread(matrix.values)
+    if (is_empty := np.isnan(spread)).all():
         raise InputError("no_values", "No gene has a value. Check that the file was exported whole.")
-    if len(empty := matrix.ids[np.flatnonzero(np.isnan(low))]):
+    if is_empty.any():
+        empty = matrix.ids.filter(is_empty)
         worded = matrix.ids.str.contains(" ", literal=True)
-        if (titles := worded & pl.Series(np.isnan(low))).any() and 2 * worded.sum() <= len(worded) + titles.sum():
+        if (titles := worded & pl.Series(is_empty)).any() and 2 * worded.sum() <= len(worded) + titles.sum():
             message = (
                 f"Rows of text without values are no genes, and were skipped: {examples(matrix.ids.filter(titles), 3)}."
             )
             return _inspected(matrix.drop(titles, "title_rows_skipped", message), samples)
         note("empty_rows", f"{count(len(empty), 'gene')} without any value: {examples(empty, 3)}.")
-    if len(samples) > 1 and len(constant := matrix.ids[np.flatnonzero(low == high)]):
+    if len(samples) > 1 and len(constant := matrix.ids.filter(spread == 0)):
         note("constant_rows", f"{count(len(constant), 'gene')} with one value throughout: {examples(constant, 3)}.")
     suspects = np.flatnonzero(np.isnan(matrix.values[0]))
     if len(blank := samples[suspects[np.isnan(matrix.values[:, suspects]).all(axis=0)]]):
         note("empty_samples", f"These samples have no values: {examples(blank)}.")
     return matrix
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    """For each row: NaN if it is empty, 0 if it has one value throughout, and otherwise more."""
+    spread = np.abs(values[:, 0] - values[:, -1])  # which settles it for most rows
+    unsettled = np.flatnonzero(~(spread > 0))
+    for rows in np.array_split(unsettled, 1 + len(unsettled) * values.shape[1] // BLOCK_CELLS):
+        own = values[rows]
+        spread[rows] = np.fmax.reduce(own, axis=1) - np.fmin.reduce(own, axis=1)
+    return spread
 
 
 def _gene_info(info: pl.DataFrame) -> pl.DataFrame:

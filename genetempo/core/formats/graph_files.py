@@ -1,7 +1,7 @@
 """Read networks that are no tables: GraphML and Cytoscape JSON."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import IO, Any, NamedTuple
 from xml.parsers import expat
 
@@ -146,7 +146,7 @@ def _frame(records: Sequence[dict[str, Any]], limits: Limits, **ids: str) -> pl.
     limits.check("max_cells", len(records) * len(names))
     for name in names:
         if name != "id" and name not in ids:
-            values = [record.get(name) for record in records]
+            values = list(map(dict.get, records, repeat(name)))
             if set(map(type, values)).isdisjoint((list, dict)):
                 columns.append(pl.Series(name, values, strict=False))
     return pl.DataFrame(columns)

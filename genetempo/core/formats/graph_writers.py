@@ -1,7 +1,6 @@
 """Write networks as GraphML and Cytoscape JSON. Polars builds each line from the columns."""
 
 from typing import IO
-from xml.sax.saxutils import quoteattr
 
 import polars as pl
 
@@ -32,7 +31,8 @@ def write_graphml(network: Network, file: IO[bytes]) -> None:
                 attributes.append(pl.format(f' {ids[tag][name]}="{{}}"', text))
             else:
                 key, type = f"d{len(head) - 2}", _GRAPHML_TYPES[json_type(dtype)]
-                head.append(f'<key id="{key}" for="{tag}" attr.name={quoteattr(name)} attr.type="{type}"/>')
+                escaped = name.translate(str.maketrans(_ESCAPES))
+                head.append(f'<key id="{key}" for="{tag}" attr.name="{escaped}" attr.type="{type}"/>')
                 data.append(pl.format(f'<data key="{key}">{{}}</data>', text))
         parts = [pl.lit(f"<{tag}"), *attributes, pl.lit(">"), *data, pl.lit(f"</{tag}>")]
         lines[tag] = pl.concat_str(parts, ignore_nulls=True)

@@ -27,7 +27,7 @@ def read_h5ad(file: File) -> Matrix:
         (samples, described), (genes, info) = _frame(root["obs"]), _frame(root["var"])
     if values.shape != (len(samples), len(genes)):
         raise InputError("declared_size_differs", "X does not have the size of obs and var. Write the file again.")
-    return Matrix("h5ad", genes, values.T, Sheet(samples.fill_null("").to_list(), described), info=info)
+    return Matrix("h5ad", genes, np.ascontiguousarray(values.T), Sheet(samples.fill_null("").to_list(), described), info=info)
 
 
 def _check(root: Any, limits: Limits) -> None:
@@ -51,11 +51,11 @@ def _check(root: Any, limits: Limits) -> None:
 
 
 def _values(stored: Any, limits: Limits) -> np.ndarray:
-    from scipy import sparse
-
     if hasattr(stored, "shape"):
         limits.check("max_cells", stored.size)
-        return stored[()].astype(np.float64)
+        return np.asarray(stored[()], np.float64)
+    from scipy import sparse
+
     rows, columns = map(int, stored.attrs["shape"])
     limits.check("max_cells", rows * columns)
     layout = {"csr_matrix": sparse.csr_array, "csc_matrix": sparse.csc_array}[stored.attrs["encoding-type"]]
@@ -72,7 +72,7 @@ def _frame(group: Any) -> tuple[pl.Series, pl.DataFrame]:
 def _column(stored: Any) -> pl.Series:
     if hasattr(stored, "dtype"):
         if stored.dtype.kind in "OS":
-            return pl.Series(stored.asstr()[()].tolist(), dtype=pl.String).replace("", None)
+            return pl.Series(stored[()].tolist(), dtype=pl.Binary).cast(pl.String).replace("", None)
         if "categories" in stored.attrs:  # anndata before 0.8
             return _categorical(stored, stored.file[stored.attrs["categories"]])
         return pl.Series(stored[()], nan_to_null=True).cast(pl.String)

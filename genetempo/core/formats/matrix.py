@@ -234,7 +234,8 @@ def has_samples_in_rows(table: Table, sheet: Sheet | None) -> bool:
         down, across = (sum(row is not None for row in match_names(names, sheet.names)) for names in (labels, header))
         if down or across:
             return down > across
-    if 10 * sum(map(is_timed, header)) > len(header) or not labels or not header:
+    header_sample = header[:: 1 + len(header) // 1000]
+    if 10 * sum(map(is_timed, header_sample)) > len(header_sample) or not labels or not header:
         return False
     if is_called(table.names[first], TIME):
         return not all(map(is_number, header)) and not any(is_text(label) and not is_timed(label) for label in labels)

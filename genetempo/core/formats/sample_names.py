@@ -27,6 +27,7 @@ _TIME_PATTERNS = [
         rf"^-?{NUMBER}(?:e[-+]\d\d?)?(?=$|_\w+$)",
     )
 ]
+_ZERO = re.compile(rf"{_START}t?0{_END}", re.IGNORECASE)
 _DAY = re.compile(rf"{_START}(?:(?:(?i:day)[ _.]?|d)(\d{{1,4}}){_END}|(\d{{1,4}}) ?(?:(?i:days?|dpi)|d)(?![A-Za-z]))")
 _HOUR = re.compile(rf"{_START}(?:({NUMBER}) ?(?:hours?|hrs?|hpi|h)|(?:[zc]t|hour)[ _]?({NUMBER})){_END}", re.IGNORECASE)
 _SPLIT_DECIMAL = re.compile(rf"(^|[._ -])(\d+)([._])(?=(\d+) ?(?:{UNIT}){_END})", re.IGNORECASE)
@@ -74,33 +75,34 @@ def is_timed(name: str) -> bool:
 def split_times(names: Sequence[str], options: ReadOptions) -> Labels | None:
     """None unless most names hold a time in one style. A name that holds none is its own, unreadable, label."""
     plain = _restore(names)
-    mapped = [_mapped(name, options) for name in names]
+    mapped = [_mapped(name, options) if options.time_map else None for name in names]
     for style, pattern in enumerate(_TIME_PATTERNS):
         found = _varying(pattern, plain)
         hits = sum(bool(match or stated) for match, stated in zip(found, mapped, strict=True))
         # A unit is strong evidence; T1, D1 and 1 are times only if hardly a name differs.
         if not any(found) or (2 * hits <= len(names) if style < 2 else hits < max(2, 0.75 * len(names))):
             continue
-        amounts = sorted({time.amount for match in found if match and (time := parse_time(match[0]))})
+        labels = {match[0] for match in found if match}
+        amounts = sorted({time.amount for time in map(parse_time, labels) if time})
         numbered = amounts == list(range(1, len(amounts) + 1))
         if style >= 3 and numbered and not options.time_unit and not all(map(str.isdecimal, names)):
             continue  # D1, D2, D3 are donors as often as days, and X1, X2, X3 are R's names for nothing
         if style == 4 and (len(amounts) == 1 or (amounts[0] > 1000 and not options.time_unit)):
             continue  # barcodes or dates
-        zeros = [re.search(rf"{_START}t?0{_END}", name, re.IGNORECASE) for name in plain]
-        return _labels(plain, [a or b or c for a, b, c in zip(mapped, found, zeros, strict=True)])
+        return _labels(plain, [a or b or _ZERO.search(name) for a, b, name in zip(mapped, found, plain, strict=True)])
     return _labels(names, mapped) if any(mapped) else None
 
 
 def days_and_hours(names: Sequence[str]) -> Labels | None:
     """`day1_6h` is 30 h. None unless the names differ in both."""
     days = [match for name in names if (match := _DAY.search(name))]
-    rests = [_DAY.sub("_", name, count=1) for name in names]
-    rests = _restore(rests) if days else rests
+    numbers = [int(match[1] or match[2]) for match in days]
+    if len(days) < len(names) or len(set(numbers)) < 2:
+        return None
+    rests = _restore([_DAY.sub("_", name, count=1) for name in names])
     clocks = [_HOUR.search(rest) for rest in rests]
     hours = [float(re.sub("[,pP]", ".", match[1] or match[2])) if match else 0 for match in clocks]
-    numbers = [int(match[1] or match[2]) for match in days]
-    if len(days) < len(names) or len(set(numbers)) < 2 or len(set(hours)) < 2:
+    if len(set(hours)) < 2:
         return None
     if max(hours) >= 24 or len(set(numbers)) <= max(numbers) - min(numbers):
         raise InputError(
@@ -156,6 +158,8 @@ def _half_hours(names: list[str]) -> list[str]:
 
 def _dotted_replicates(names: list[str]) -> list[str]:
     """`Day3.1, Day3.2` are replicates, as are `3, 3.1`, which R and pandas make of a name that repeats."""
+    if not any("." in name for name in names):
+        return names
     split = [re.split(r"\.(?=[1-8]$)", name) for name in names]
     numbers = defaultdict(list)
     for stem, *number in split:
@@ -202,12 +206,12 @@ def design(rests: Sequence[str]) -> dict[str, list[str | None]]:
 
 
 def _all_match(tokens: Sequence[str], pattern: str) -> bool:
-    return all(re.fullmatch(pattern, token) for token in tokens)
+    return all(re.fullmatch(pattern, token) for token in set(tokens))
 
 
 def _counts_up(tokens: Sequence[str]) -> bool:
     """1, 2, 3 count replicates, whereas 0, 10, 100 are doses."""
-    numbers = {int(re.sub(r"\D", "", token)[:9]) for token in tokens}
+    numbers = {int(re.sub(r"\D", "", token)[:9]) for token in set(tokens)}
     return bool(numbers) and min(numbers) >= 1 and max(numbers) <= 2 * len(numbers)
 
 

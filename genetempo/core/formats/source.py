@@ -20,7 +20,7 @@ from genetempo.core.errors import InputError, clip
 from genetempo.core.formats.options import Limits, ReadOptions
 
 ZIP = b"PK\x03\x04"
-_PIECE = 1 << 16  # decoded and checked while it is in the processor's cache
+_PIECE = 1 << 18  # decoded and checked while it is in the processor's cache
 
 
 class Source(NamedTuple):
@@ -151,20 +151,21 @@ class Text:
     def block(self, size: int) -> bytes:
         """About `size` bytes of whole lines in UTF-8, the last with its line end; none at the end of the file."""
         block = io.BytesIO()
-        while block.tell() < size and (piece := self._piece().encode()):
+        while block.tell() < size and (piece := self._piece(_PIECE).encode()):
             block.write(piece)
             self.line += occurrences(piece, "\n")
         return block.getvalue()
 
     def remaining(self) -> Iterator[str]:
         """The other lines, faster than one by one since it reads ahead."""
-        while piece := self._piece():
-            self.line += piece.count("\n")
+        while piece := self._piece(io.DEFAULT_BUFFER_SIZE):
+            lines = piece.split("\n")[:-1]
+            self.line += len(lines)
             self.limits.check("max_cells", self.line)
-            yield from io.StringIO(piece)
+            yield from (line + "\n" for line in lines)
 
-    def _piece(self) -> str:
-        if not (piece := self.stream.read(min(_PIECE, self.limits.max_line_bytes))):
+    def _piece(self, size: int) -> str:
+        if not (piece := self.stream.read(min(size, self.limits.max_line_bytes))):
             return ""
         piece += self._rest_of_line(len(piece) - piece.rfind("\n") - 1)
         return _checked(piece if piece.endswith("\n") else piece + "\n")

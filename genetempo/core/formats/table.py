@@ -17,7 +17,7 @@ from genetempo.core.formats.numbers import Numerals, is_number
 from genetempo.core.journal import note
 
 TOTAL = r"(?i)^((grand|column) )?(totals?|sum|summe|gesamt):?$"
-_WORD, _HUMP = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD, _HUMP, _LETTER = re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])"), re.compile(r"[^\W\d]")
 
 
 def words(name: str) -> str:
@@ -83,7 +83,8 @@ class Table:
 
     @cached_property
     def _words(self) -> list[str]:
-        return list(map(words, self.names.values()))
+        # A table may have a column for each gene, whose ids are mostly one word already.
+        return [name.lower() if name.isalnum() and name.isupper() else words(name) for name in self.names.values()]
 
     def named(self, name: str) -> int:
         """The column that an option names."""
@@ -101,7 +102,7 @@ class Table:
 
     def cells(self, column: int) -> list[str]:
         """The first cells of a column."""
-        return [row.cell(column) for row in self.sample]
+        return [cells[column] if column < len(cells) else "" for _, cells in self.sample]
 
     def unique_names(self, columns: Sequence[int]) -> list[str]:
         """Names for these columns that a frame can take."""
@@ -171,7 +172,7 @@ def _header_position(rows: list[Row], known: Sequence[str]) -> int:
     least = max(min(2, typical), 0.5 * typical + 0.25)
 
     def score(row: Row) -> int:
-        names = [words(cell) for cell in row.cells[:40] if cell and not cell.isdecimal() and not is_number(cell)]
+        names = list(map(words, filter(_LETTER.search, row.cells[:40])))
         return sum(any(map(_compiled(pattern).fullmatch, names)) for pattern in known)
 
     def is_header(at: int) -> bool:
@@ -201,6 +202,8 @@ def _header_position(rows: list[Row], known: Sequence[str]) -> int:
 
 def _lacks_corner(header: Row, sample: list[Row]) -> bool:
     """R's `write.table` leaves out the cell above the row names."""
-    named = max(at for at, cell in enumerate(header.cells) if cell) + 1
     longer = [row for row in sample if len(row.cells) == len(header.cells) + 1]
-    return 2 * len(longer) > len(sample) and any(any(row.cells[named:]) for row in longer)
+    if 2 * len(longer) <= len(sample):
+        return False
+    named = max(at for at, cell in enumerate(header.cells) if cell) + 1
+    return any(any(row.cells[named:]) for row in longer)

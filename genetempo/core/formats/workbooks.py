@@ -11,11 +11,12 @@ from typing import IO, Any
 import polars as pl
 
 from genetempo.core.errors import InputError, examples
-from genetempo.core.formats.grid import BLOCK_CELLS, COMMENT_MARKS, Columns, Grid, Row, to_block, without_blank_rows
+from genetempo.core.formats.grid import COMMENT_MARKS, HEAD_ROWS, Columns, Grid, Row, to_block, without_blank_rows
 from genetempo.core.formats.options import Limits
 from genetempo.core.formats.source import ZIP, File, parsing, plain, zip_entries
 from genetempo.core.journal import note
 
+_CELLS_AT_ONCE = 60_000  # Python's objects are turned into columns while they are in the processor's cache
 _CELL_COST = 4  # a worksheet is held whole, at four times the memory of a number for each cell
 
 
@@ -25,7 +26,7 @@ def read_worksheet(file: File) -> Grid:
 
     wanted, sheets, merged = file.options.worksheet, {}, {}
     with file.seekable() as stream, parsing("a workbook"):
-        is_ods = file.start.startswith(ZIP) and "content.xml" in _checked_entries(stream, file.limits)
+        has_merges = _inspect_package(stream, file.limits) if file.start.startswith(ZIP) else True
         book = CalamineWorkbook.from_filelike(stream)
         if wanted and wanted not in book.sheet_names:
             message = (
@@ -33,11 +34,11 @@ def read_worksheet(file: File) -> Grid:
             )
             raise InputError("invalid_option", message)
         for name in [wanted] if wanted else book.sheet_names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
             _check_span(sheet.total_height + 1, sheet.total_width + 1, file.limits)
             values = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
             sheets[name] = _Worksheet(file, values)
-            merged[name] = [] if is_ods else sheet.merged_cell_ranges
+            merged[name] = sheet.merged_cell_ranges if has_merges else []
             if any(islice((row for row in sheets[name].rows() if row.filled > 2), 2, None)):
                 break
         else:
@@ -49,8 +50,8 @@ def read_worksheet(file: File) -> Grid:
     return sheets[name]
 
 
-def _checked_entries(stream: IO[bytes], limits: Limits) -> list[str]:
-    """Two cells far apart make a tiny file that spans billions, so look at the span before loading it."""
+def _inspect_package(stream: IO[bytes], limits: Limits) -> bool:
+    """Refuse what cannot be loaded safely, and say whether there are merged cells, which take a second parse."""
     names = [entry.filename for entry in zip_entries(stream, limits)]
     if not any(name.startswith("xl/") or name == "content.xml" for name in names):
         raise InputError("wrong_format", "This is a zip archive. Unpack it, and give the files in it.")
@@ -58,13 +59,17 @@ def _checked_entries(stream: IO[bytes], limits: Limits) -> list[str]:
         if "content.xml" in names and re.search(rb'number-rows-spanned="(?!1")', package.read("content.xml")):
             message = "Cells are merged across rows, which cannot be read from ods. Save it as xlsx, or unmerge them."
             raise InputError("wrong_format", message)
+        has_merges = False
         for name in (name for name in names if name.startswith("xl/worksheets/")):
             with package.open(name) as sheet:
-                if span := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', sheet.read(4096)):
+                # Two cells far apart make a tiny file that spans billions.
+                if span := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', piece := sheet.read(4096)):
                     columns = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(span[1])))
                     _check_span(int(span[2]), columns, limits)
+                while piece and not (has_merges := has_merges or b"mergeCell" in piece):
+                    piece = (further := sheet.read(1 << 18)) and piece[-10:] + further
     stream.seek(0)
-    return names
+    return has_merges
 
 
 def _check_span(rows: int, columns: int, limits: Limits) -> None:
@@ -81,7 +86,8 @@ class _Worksheet(Grid):
 
     def __init__(self, file: File, values: list[list[Any]]) -> None:
         # Numbers that were stored as such become text with a point, whatever the user's locale.
-        has_fractions = any(type(value) is float and not value.is_integer() for value in chain.from_iterable(values))
+        first = islice(chain.from_iterable(values), _CELLS_AT_ONCE)
+        has_fractions = any(type(value) is float and not value.is_integer() for value in first)
         super().__init__(file.name, file.options, file.limits, "xlsx", decimal="." if has_fractions else None)
         self.values = values
 
@@ -105,6 +111,9 @@ class _Worksheet(Grid):
         if lines:
             note("merged_cells_filled", f"Merged cells in {self.name} gave their value to each.", lines=sorted(lines))
 
+    def guess_rows(self) -> int:
+        return len(self.values)
+
     def rows(self) -> Iterator[Row]:
         return self._rows(0, len(self.values))
 
@@ -115,7 +124,7 @@ class _Worksheet(Grid):
 
     def blocks(self, after: int, wanted: Columns) -> Iterator[pl.DataFrame]:
         width, numeric = wanted.width, wanted.numeric if wanted.decimal == "." else ()
-        height = max(1, BLOCK_CELLS // len(self.values[0]))
+        height = max(HEAD_ROWS, _CELLS_AT_ONCE // len(self.values[0]))
         for start in range(after, len(self.values), height):
             cells = list(zip(*self.values[start : start + height], strict=True))
             columns = {str(at): _column(column, at in numeric) for at, column in enumerate(cells[:width])}

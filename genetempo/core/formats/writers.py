@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ import polars as pl
 from genetempo.core.errors import InputError
 from genetempo.core.formats.delimited import FORMULA
 from genetempo.core.formats.graph_writers import write_cytoscape, write_graphml
+from genetempo.core.formats.grid import BLOCK_CELLS
 from genetempo.core.formats.sif import SIF_DIRECTED, SIF_UNDIRECTED
 from genetempo.core.kinds import GeneSets, Kind, Network
 from genetempo.core.kinds.archive import pack
@@ -80,10 +81,15 @@ def _neutralised(cells: pl.Series) -> pl.Series:
 def _json(data: Kind, file: IO[bytes]) -> None:
     """A list of records. An empty list would lose the columns, so an empty table names them."""
     frame = data.to_frame()
-    if len(frame):
-        frame.write_json(cast(io.IOBase, file))
-    else:
+    if frame.is_empty():
         file.write(json.dumps({"columns": frame.columns, "data": []}).encode())
+        return
+    # Polars writes a record a line on all its threads, and a list on one.
+    for at, rows in enumerate(frame.iter_slices(1 + BLOCK_CELLS // frame.width)):
+        rows.write_ndjson(lines := io.BytesIO())
+        file.write(b",\n" if at else b"[")
+        file.write(memoryview(lines.getvalue().replace(b"\n", b",\n"))[:-2])
+    file.write(b"]\n")
 
 
 def _parquet(data: Kind, file: IO[bytes]) -> None:

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from genetempo.core.journal import Note, journal, note
 
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 _AT_ONCE = 3  # enough that polars, which has threads of its own, never waits for Python
 
 

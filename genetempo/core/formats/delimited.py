@@ -154,8 +154,8 @@ class _BlockParser:
         self.width, self.numeric, self.decimal, self.unused = columns
         first = list(islice(self.numeric, 200))
         cells = set(chain.from_iterable(map(row.cell, first) for row in grid.head[-20:]))
-        missing = min(filter(None, filter(is_missing, cells)), default=None)
-        types = [] if self.decimal and self.decimal in "".join(cells) else [pl.Int32]
+        missing = min((cell for cell in cells if cell and is_missing(cell)), default=None)
+        types: list[type[pl.DataType]] = [] if self.decimal and self.decimal in "".join(cells) else [pl.Int32]
         # Polars cannot tell a decimal comma from one that separates.
         types += [pl.Float64] if self.decimal not in (None, grid.separator) else []
         typed = [(dtype, spelt) for dtype in types for spelt in dict.fromkeys((missing, missing or "NA"))]
@@ -164,7 +164,11 @@ class _BlockParser:
 
     def parse(self, block: _Block) -> pl.DataFrame:
         lines, content = block
-        if len(self.numeric) > _MANY_COLUMNS and self.decimal == "." and (wide := self._wide(content, lines)) is not None:
+        if (
+            len(self.numeric) > _MANY_COLUMNS
+            and self.decimal == "."
+            and (wide := self._wide(content, lines)) is not None
+        ):
             return wide
         frame = self._regular(content) if self._may_be_regular(content) else None
         if frame is None or len(frame) != len(lines) or self._has_short_row(content, frame):

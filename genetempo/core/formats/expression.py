@@ -16,6 +16,7 @@ from genetempo.core.formats.source import about
 from genetempo.core.formats.table import TOTAL, is_called
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression, SampleSheet
+from genetempo.core.kinds.base import frozen
 from genetempo.core.preparation.scale import recognise_scale
 
 _SCALE_GENES = 1000  # an even sample of this many tells the scale
@@ -24,6 +25,7 @@ _AVERAGE = r"(?i)^(mean|average|median):?$"
 
 def to_expression(matrix: Matrix, sheet: Sheet | None, id_map: pl.DataFrame | None, options: ReadOptions) -> Expression:
     samples = _samples(matrix, sheet, options)
+    matrix = replace(matrix, values=np.ascontiguousarray(matrix.values))  # all that follows goes gene by gene
     tallies = matrix.ids.str.contains(f"{TALLY}|{TOTAL}|{_AVERAGE}")
     message = f"Rows that are tallies, not genes, were dropped: {examples(matrix.ids.filter(tallies))}."
     matrix = matrix.drop(tallies, "summary_rows_dropped", message)
@@ -36,7 +38,8 @@ def to_expression(matrix: Matrix, sheet: Sheet | None, id_map: pl.DataFrame | No
     matrix = _inspected(matrix, samples.samples["sample"])
     matrix = _merge_duplicates(matrix, options.duplicates or matrix.duplicates or "refuse")
     scale = options.scale or matrix.scale or recognise_scale(matrix.values[:: 1 + len(matrix.ids) // _SCALE_GENES])
-    return Expression(matrix.ids, matrix.values, samples.samples, scale, samples.time_unit, _gene_info(matrix.info))
+    values = frozen(matrix.values, np.float64)
+    return Expression(matrix.ids, values, samples.samples, scale, samples.time_unit, _gene_info(matrix.info))
 
 
 def _samples(matrix: Matrix, sheet: Sheet | None, options: ReadOptions) -> SampleSheet:

@@ -27,7 +27,7 @@ def read_h5ad(file: File) -> Matrix:
         (samples, described), (genes, info) = _frame(root["obs"]), _frame(root["var"])
     if values.shape != (len(samples), len(genes)):
         raise InputError("declared_size_differs", "X does not have the size of obs and var. Write the file again.")
-    return Matrix("h5ad", genes, np.ascontiguousarray(values.T), Sheet(samples.fill_null("").to_list(), described), info=info)
+    return Matrix("h5ad", genes, values.T, Sheet(samples.fill_null("").to_list(), described), info=info)
 
 
 def _check(root: Any, limits: Limits) -> None:

@@ -118,7 +118,8 @@ class Numerals:
         among_whole = clear.str.contains(r"^[-+]?[1-9]\d*$").any()
         if clear.str.contains(r"^[-+]?\d{4,}$").any():  # thousands are not marked here
             return mark
-        if mark == "." and not clear.str.contains(r"^[-+]?[1-9]\d\d$").any():
+        hundreds = clear.str.contains(r"^[-+]?[1-9]\d\d$").any()
+        if mark == "." and not hundreds and not (among_whole and self.separator == ";"):
             return "."
         if mark == "," and self.separator == ("," if among_whole else ";"):
             return "." if among_whole else ","

@@ -78,7 +78,7 @@ def read_samples(grids: Iterable[Grid]) -> Matrix:
     if len(set(names)) < len(names):
         message = f"The files' names must tell the samples apart, but give {examples(names)}. Rename them."
         raise InputError("duplicate_samples", message)
-    values = np.ascontiguousarray(np.stack([column[:, 0] for column in columns]).T)
+    values = np.stack([column[:, 0] for column in columns]).T
     return Matrix(first.format, genes, values, Sheet(names, pl.DataFrame()), lines, scale=first.scale)
 
 

@@ -175,11 +175,12 @@ def _gaf(grid: Grid) -> pl.DataFrame:
 
 def _members(table: Table, group: int, gene: int | None) -> pl.DataFrame:
     """A row per member, or per set with its members in one cell."""
+    score = table.column(_SCORE)
     if gene is None:
         first = min(table.names)  # R's row names, or a column with a name of its own
-        spare = [at for at in table.names if at != group]
-        gene = first if first != group else spare[0] if len(spare) == 1 else table.require("gene", _MEMBER)
-    name, score = table.column(_SET_NAME, besides=[group, gene]), table.column(_SCORE)
+        spare = [at for at in table.names if at not in (group, score)]
+        gene = first if first in spare else spare[0] if len(spare) == 1 else table.require("gene", _MEMBER)
+    name = table.column(_SET_NAME, besides=[group, gene])
     columns = {"set": group, "name": name, "gene": gene, "qualifier": table.column("qualifier")}
     text, scores = table.read([at for at in columns.values() if at is not None], [] if score is None else [score])
     pairs = text.select(

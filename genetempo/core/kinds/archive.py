@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ from genetempo.core.errors import InputError
 from genetempo.core.kinds import KINDS, Kind
 
 FORMAT_VERSION = 1
+_DIGESTS: WeakKeyDictionary[Kind, str] = WeakKeyDictionary()  # a kind never changes, and is known by its identity
 
 
 def write_fields(values: Mapping[str, Any], file: IO[bytes]) -> None:
@@ -75,6 +77,9 @@ def pack(data: Kind, file: IO[bytes]) -> None:
 
 def unpack(file: IO[bytes]) -> Kind:
     values = read_fields(file)
+    for value in values.values():
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False  # so that the kind takes it without a copy
     return KINDS[values.pop("kind")](**values)
 
 
@@ -92,6 +97,8 @@ def sha256(file: IO[bytes]) -> str:
 
 
 def digest(data: Kind) -> str:
-    with scratch_file() as file:
-        pack(data, file)
-        return sha256(file)
+    if data not in _DIGESTS:
+        with scratch_file() as file:
+            pack(data, file)
+            _DIGESTS[data] = sha256(file)
+    return _DIGESTS[data]

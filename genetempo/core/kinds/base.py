@@ -15,7 +15,7 @@ from genetempo.core.errors import InputError, examples
 from genetempo.core.journal import Note
 
 
-class Description(BaseModel):
+class Description(BaseModel, defer_build=True):
     """The facts about a data set that are kept beside it, so that a job can be checked without loading it."""
 
     kind: str
@@ -95,6 +95,13 @@ def frozen(values: Any, dtype: Any) -> np.ndarray:
     view = np.ascontiguousarray(values, dtype).view()
     view.flags.writeable = False
     return view
+
+
+def owned(values: Any, dtype: Any) -> np.ndarray:
+    """`frozen`, and copied if the caller could still write to it. To hand an array over, give it `frozen`."""
+    view = frozen(values, dtype)
+    is_shared = isinstance(values, np.ndarray) and values.flags.writeable and np.may_share_memory(values, view)
+    return frozen(view.copy(), dtype) if is_shared else view
 
 
 def unique_ids(values: Iterable[str] | pl.Series, name: str) -> pl.Series:

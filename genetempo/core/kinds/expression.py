@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
 
-from genetempo.core.kinds.base import Description, Kind, frozen, unique_ids
+from genetempo.core.kinds.base import Description, Kind, frozen, owned, unique_ids
 
 Scale = Literal["counts", "linear", "log", "log_ratio"]
 SAMPLE_COLUMNS = {"time": pl.Float64, "condition": pl.String, "replicate": pl.String, "subject": pl.String}
@@ -72,10 +72,10 @@ class Expression(Kind):
     def __post_init__(self) -> None:
         self._set(
             genes=unique_ids(self.genes, "gene"),
-            values=frozen(self.values, np.float64),
+            values=owned(self.values, np.float64),
             samples=sample_table(self.samples),
             source_genes=unique_ids(self.source_genes, "gene"),
-            source_values=frozen(self.source_values, np.float64),
+            source_values=owned(self.source_values, np.float64),
         )
         self._require(self.values.shape == (len(self.genes), len(self.samples)), "values must be genes x samples")
         self._require(self.values.size, "there must be a gene and a sample")
@@ -102,17 +102,18 @@ class Expression(Kind):
     def take_genes(self, rows: Any) -> "Expression":
         """The genes at these positions, in this order."""
         info = self.gene_info[rows] if self.gene_info.width else self.gene_info
-        return replace(self, genes=self.genes[rows], values=self.values[rows], gene_info=info, reading=None)
+        values = frozen(self.values[rows], np.float64)
+        return replace(self, genes=self.genes[rows], values=values, gene_info=info, reading=None)
 
     def take_samples(self, columns: np.ndarray) -> "Expression":
         """The samples at these positions, in this order."""
-        values = self.values.take(columns, axis=1)
+        values = frozen(self.values.take(columns, axis=1), np.float64)
         source = self.source_values.take(columns, axis=1) if len(self.source_genes) else self.source_values
         return replace(self, values=values, samples=self.samples[columns], source_values=source, reading=None)
 
     def to_frame(self) -> pl.DataFrame:
-        names = self.samples["sample"].to_list()
-        frame = pl.from_numpy(self.values, schema=names, orient="row").fill_nan(None)
+        names, columns = self.samples["sample"].to_list(), np.ascontiguousarray(self.values.T)
+        frame = pl.DataFrame([pl.Series(*named, nan_to_null=True) for named in zip(names, columns, strict=True)])
         return frame.insert_column(0, self.genes.alias("gene_id" if "gene" in names else "gene"))
 
     def _describe(self) -> ExpressionDescription:

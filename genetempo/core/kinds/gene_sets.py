@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.ids import first_rows, numbered
-from genetempo.core.kinds.base import Description, Kind, frozen, unique_ids
+from genetempo.core.kinds.base import Description, Kind, owned, unique_ids
 
 
 class SetsDescription(Description):
@@ -43,8 +43,8 @@ class GeneSets(Kind):
             ids=unique_ids(self.ids, "set"),
             names=pl.Series("name", self.names, pl.String),
             genes=unique_ids(self.genes, "gene"),
-            offsets=frozen(self.offsets, np.int64),
-            members=frozen(self.members, np.int32),
+            offsets=owned(self.offsets, np.int64),
+            members=owned(self.members, np.int32),
         )
         self._require(len(self.names) == len(self.ids), "each set has one name")
         self._require(self.offsets.shape == (len(self.ids) + 1,), "each set has one offset")

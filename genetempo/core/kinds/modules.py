@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from genetempo.core.kinds.base import frozen
+from genetempo.core.kinds.base import owned
 from genetempo.core.kinds.gene_sets import GeneSets, SetsDescription
 
 
@@ -42,9 +42,9 @@ class Modules(GeneSets):
         self._require(self.profiles.size == self.active.size == shape[0] * shape[1], "profiles are modules x points")
         self._require(self.scores.shape == self.members.shape, "each member has one score")
         self._set(
-            scores=frozen(self.scores, np.float64),
-            profiles=frozen(self.profiles, np.float64).reshape(shape),
-            active=frozen(self.active, np.bool_).reshape(shape),
+            scores=owned(self.scores, np.float64),
+            profiles=owned(self.profiles, np.float64).reshape(shape),
+            active=owned(self.active, np.bool_).reshape(shape),
         )
 
     @classmethod

@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.errors import clip
-from genetempo.core.kinds.base import Description, Kind, frozen, unique_ids
+from genetempo.core.kinds.base import Description, Kind, frozen, owned, unique_ids
 
 
 class NetworkDescription(Description):
@@ -59,7 +59,7 @@ class Network(Kind):
         self._require(self.edges["weight"].is_finite().all(ignore_nulls=False), "weights must be finite")
         shape = (len(self.nodes), len(self.points))
         self._require(self.profiles.size == shape[0] * shape[1], "profiles are nodes x points")
-        self._set(profiles=frozen(self.profiles, np.float64).reshape(shape))
+        self._set(profiles=owned(self.profiles, np.float64).reshape(shape))
 
     @cached_property
     def ends(self) -> np.ndarray:

@@ -98,6 +98,7 @@ def test_whatever_was_done_is_noted(read, form, code):
         (CLEAN + "2-Sep\t1\t2\t3\n", "gene_ids_are_dates", [5]),
         ("gene\t0h\t2h\nFOS\t718\t1,204\n", "ambiguous_number", [2]),
         ("gene\t0h\t2h\nFOS\t718\t1.204\n", "ambiguous_number", [2]),
+        ("gene;0h;2h\nFOS;18;1.204\n", "ambiguous_number", [2]),
         ("gene\tctrl\t2h\t4h\nFOS\t1\t2\t3\n", "time_unreadable", []),
         ("<!DOCTYPE html><title>404</title>", "wrong_format", []),
         (gzip.compress(CLEAN.encode())[:-9], "damaged_file", []),
@@ -190,6 +191,19 @@ def test_blocks_of_different_sorts_keep_their_values_and_lines(read, refusal):
     assert refusal(text + "last,1,2,3\n").lines == [120_004]
 
 
+@pytest.mark.parametrize(("last", "value"), [("1.204", 1204), ("1.204,5", 1204.5), ("0,5", 0.5)])
+def test_a_point_far_below_decimal_commas_marks_thousands(read, last, value):
+    text = "gene;a;b\n" + "".join(f"G{at}.1;1,5;{at}\n" for at in range(200)) + f"last;2;{last}\n"
+    assert read(text).values[-2:].tolist() == [[1.5, 199], [2, value]]
+
+
+def test_empty_and_constant_rows_are_named(read):
+    notes = read("gene,a,b,c\nA,1,2,1\nB,,,\nC,,3,3\nD,4,4,4\nE,,1,2\n").notes
+    said = {note.code: note.message for note in notes}
+    assert said["empty_rows"].endswith(": 'B'.")
+    assert said["constant_rows"].endswith(": 'C', 'D'.")
+
+
 def test_thousands_of_columns_keep_their_values_and_faults(read, refusal):
     values = np.random.default_rng(0).integers(0, 99, (3, 4100)) / 4
     rows = [[f"{at}h", "wt", *map(str, row[:-1]), "NA"] for at, row in enumerate(values)]
@@ -211,6 +225,14 @@ def test_a_file_per_sample_is_joined_by_gene(save):
     assert genetempo.read(files, value_column="TPM").values.tolist() == [[1.5, 3.5], [2.5, 4.5]]
     with pytest.raises(InputError, match=r"wt_4h\.sf: Its genes differ .* 'T2'"):
         genetempo.read([*files, save(header + "T1\t9\t8\t1\t1\n", "wt_4h.sf")])
+
+
+def test_files_read_side_by_side_keep_their_order_and_notes(save):
+    files = [save(f"title {at}\n\ngene\tn\nFOS\t{at}\nJUN\t1\n", f"{at}h.txt") for at in range(9)]
+    data = genetempo.read(files)
+    assert data.values[0].tolist() == list(range(9))
+    titles = [note.message for note in data.notes if note.code == "title_rows_skipped"]
+    assert [message[-3] for message in titles] == list("012345678")
 
 
 def test_frames_read_like_files():

@@ -101,6 +101,19 @@ def test_second_cells_that_may_be_genes_need_a_choice(read, refusal, name):
     assert [read(text, "modules", name, genes_from=at).sizes.tolist() for at in (1, 2, 3)] == [[4, 3], [3, 2], [2, 1]]
 
 
+def test_lines_keep_their_members_and_numbers_from_block_to_block(read, refusal):
+    sets = {f"S{at}": [f"G{at * gene % 9973}x{gene}" for gene in range(at % 70 + 1)] for at in range(7000)}
+    lines = ["\t".join([id, "na", *genes]) for id, genes in sets.items()]
+    lines[3000] = lines[3000].replace("na", '"a\tb"')
+    lines[6900] = "\n# a remark\n" + lines[6900].replace("\tG", "\t\t G")
+    assert read("\n".join(lines), "gene_sets", "a.gmt").to_dict() == sets
+    assert refusal("\n".join([*lines, lines[1]]), "gene_sets", "a.gmt").lines == [2, 7003]
+
+
+def test_scores_do_not_pass_for_genes(refusal):
+    assert refusal("module,score\nM1,0.5\n", "modules").code == "missing_column"
+
+
 def test_a_repeated_set_is_refused_or_joined(read, refusal):
     text = "up\tna\tFOS\ndown\tna\tMYC\nup\tna\tJUN\n"
     assert refusal(text, "gene_sets", "a.gmt").lines == [1, 3]
@@ -174,6 +187,10 @@ def test_what_is_no_network_is_refused(refusal, text, code):
 def test_a_sif_line_far_down_may_hold_one_node_or_several_edges(read):
     text = "".join(f"G{at}\tpp\tHUB\n" for at in range(200))
     assert read(text + "A\tpd\tB\tC\nALONE\n", "network").report["shape"] == [205, 202]
+
+
+def test_a_sif_file_of_no_bytes_is_a_failed_export(refusal):
+    assert refusal("", "network", "a.sif").code == "no_values"
 
 
 def test_a_plain_table_gets_types_but_ids_stay_text(read):

@@ -63,6 +63,20 @@ def test_kinds_cannot_be_changed():
         expression.scale = "log"
 
 
+def test_a_kind_does_not_follow_the_array_it_was_made_from():
+    expression = course(values := np.ones((2, 2)))
+    values[0, 0] = 2
+    assert (expression.values == 1).all()
+    assert np.shares_memory(replace(expression, scale="linear").values, expression.values)
+
+
+def test_pairs_keep_their_order_and_first_score_and_name():
+    pairs = {"set": list("babab"), "name": [None, "A", "B", "other", None], "gene": list("yxyyz"), "score": range(5)}
+    modules = genetempo.Modules.from_pairs(pl.DataFrame(pairs))
+    assert modules.to_frame().rows() == [("b", "y", 0), ("b", "z", 4), ("a", "x", 1), ("a", "y", 3)]
+    assert modules.names.to_list() == ["B", "A"]
+
+
 @pytest.mark.parametrize(
     "change", [{"members": [0, 5]}, {"members": [-1, 0]}, {"offsets": [0, 3]}, {"offsets": [1, 2]}]
 )

@@ -1,4 +1,4 @@
-"""Whether the edge test is calibrated and has power, and whether the modules are WGCNA's."""
+"""Whether the edge test is calibrated and has power, and whether the modules are WGCNA's and not noise."""
 
 import sys
 
@@ -72,7 +72,24 @@ def modules():
             print(f"{expression!r}, {name}:", "ARI {:.3f}; with the truth, ours {:.3f}, WGCNA {:.3f}".format(*scores))
 
 
+def module_noise():
+    for measure, points, curves in (
+        ("dtw_mic", 12, None),
+        ("pearson", 32, None),
+        ("pearson", 12, "raw"),
+        ("pearson", 16, "smoothed"),
+    ):
+        found, flagged = 0, []
+        for seed, (name, build) in enumerate(UNRELATED.items()):
+            noise = build(np.random.default_rng(seed), 3000 if curves else 600, points)
+            noise = genetempo.select_genes(noise, n_genes=600, curves=curves).expression if curves else noise
+            summary = genetempo.network_modules(genetempo.coexpression(noise, measure=measure).network).module_summary
+            found += len(summary.frame)
+            flagged += [name] * (len(summary.frame) and summary.frame["significant"].any())
+        print(f"{measure}, {points} points, selected curves: {curves}. Of {found} modules, some pass in {flagged}")
+
+
 if __name__ == "__main__":
-    for part in (calibration, power, modules):
+    for part in (calibration, power, modules, module_noise):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from genetempo.core.algorithm import Cost, Request, algorithm
+from genetempo.core.algorithm import Cost, Request, Seed, algorithm
+from genetempo.core.clustering.significance import noise_draws
 from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.enrich import fdr_table
 from genetempo.core.errors import InputError, count
@@ -22,6 +23,7 @@ from genetempo.core.modules.summary import module_ids, summarise
 from genetempo.core.networks import weights as w
 from genetempo.core.networks.all_pairs import descending, strongest
 from genetempo.core.networks.eigengenes import eigengenes, merged, without_weak_members
+from genetempo.core.networks.module_noise import noise_columns
 from genetempo.core.networks.recipe import Recipe
 from genetempo.core.networks.strips import Strips
 from genetempo.core.networks.tom import Overlap, overlap_seconds, strip_height
@@ -69,6 +71,8 @@ def _cost(request: Request) -> Cost:
     nodes, points = _nodes(request), request.expression.shape[1] if request.expression else 0
     edges = request.network.shape[1] + (request.network.omitted_edges if request.edges == "all" else 0)
     seconds = w.matrix_seconds(request.network, request.edges, nodes, points) + _seconds(nodes, edges)
+    if request.test and request.network.recipe:
+        seconds += 1e-7 * noise_draws(nodes) * (points or request.network.points)
     return Cost(seconds, 1e8 + _memory(nodes) + 16 * request.network.cells + 100 * min(request.tom_edges, nodes**2))
 
 
@@ -105,12 +109,17 @@ def network_modules(
     edges: Edges = "all",
     binary: w.Binary = False,
     max_nodes: w.MaxNodes = 25_000,
+    test: Annotated[
+        bool, Field(description="Test a co-expression network's modules against independent genes of like smoothness.")
+    ] = True,
+    seed: Seed = 0,
 ) -> Sharded[NetworkModules]:
     """Find a network's modules and their hub genes, by topological overlap and the dynamic tree cut.
 
     Genes are clustered by average linkage on 1 - TOM, branches are cut by their shape, and modules with similar
     eigengenes are joined. A member's score is its correlation with the eigengene (kME), and the hub is the member
-    with the most weight inside its module. A truncated co-expression network is first computed again in full.
+    with the most weight inside its module. A truncated co-expression network is first computed again in full, and
+    the modules of any are tested against noise, as those of `ihc` are.
     """
     course, recipe = None if expression is None else sample_profiles(expression), Recipe.parse(network.recipe)
     if course and edges == "all" and network.omitted_edges and not len(network.points):
@@ -137,8 +146,12 @@ def network_modules(
             labels = without_weak_members(units, labels, least, signed, min_size) if least else labels
             labels = merged(units, labels, merge_height) if merge_height else labels
         labels = numbered(labels, genes)
-        _note_outcome(labels, inferred=recipe is not None)
-        return _outputs(course, labels, overlap, _strongest_overlaps(overlaps, genes, tom_edges), annotation)
+        _note_outcome(labels)
+        found = _outputs(course, labels, overlap, _strongest_overlaps(overlaps, genes, tom_edges), annotation)
+        if not (test and recipe and len(found.modules)):
+            return found
+        summary = found.module_summary.frame.with_columns(**noise_columns(course, found.modules, seed))
+        return found._replace(module_summary=Table(summary))
 
     return w.after_weights([source], strip_height(len(genes)), plan, _seconds(len(genes)))
 
@@ -155,18 +168,11 @@ def _node_profiles(network: Network, given: Profiles | None) -> Profiles:
     return course.take_genes(course.genes.arg_sort().to_numpy())
 
 
-def _note_outcome(labels: np.ndarray, inferred: bool) -> None:
+def _note_outcome(labels: np.ndarray) -> None:
     if labels.max() < 0:
         note("no_modules", "No branch is a module. Try a lower min_size or a higher deep_split.", first=True)
-        return
-    if loose := int(np.count_nonzero(labels < 0)):
+    elif loose := int(np.count_nonzero(labels < 0)):
         note("unassigned_genes", f"{count(loose, 'gene')} in no module: see membership.")
-    if inferred:
-        message = (
-            "These modules were not tested, and the network of unrelated genes has modules too. To test them, give "
-            "them and the expression to evaluate_modules."
-        )
-        note("modules_untested", message, first=True)
 
 
 def _strongest_overlaps(overlaps: Strips, genes: pl.Series, most: int) -> Network:

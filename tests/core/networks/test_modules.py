@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 from scipy.cluster.hierarchy import linkage
 from sklearn.metrics import adjusted_rand_score
 
-from genetempo import InputError, coexpression, evaluate_modules, network_modules
+from genetempo import InputError, coexpression, network_modules
 from genetempo.core.networks import strips
 from genetempo.core.networks.linkage import average_linkage
 from tests.builders import course, sets_from_matrix
@@ -101,11 +101,18 @@ def test_modules_with_like_eigengenes_are_joined():
     assert network_modules(network).modules.sizes.tolist() == [60, 30]
 
 
-def test_the_modules_of_noise_are_said_to_be_untested_and_fail_the_test():
-    noise = planted_modules(0, genes=300, samples=8, loose=1)[0]
-    result = network_modules(coexpression(noise, measure="pearson").network)
-    assert result.notes[0].code == "modules_untested"
-    assert not evaluate_modules(noise, result.modules).module_summary.frame["significant"].any()
+def test_the_modules_of_noise_fail_the_test_and_planted_ones_pass(planted):
+    noise = network_modules(coexpression(planted_modules(0, 300, 8, loose=1)[0], measure="pearson").network)
+    assert len(noise.modules) > 5
+    assert not noise.module_summary.frame["significant"].any()
+    assert noise.notes[0].code == "no_significant_modules"
+    assert network_modules(planted[2]).module_summary.frame["significant"].to_list() == [True] * 4
+
+
+def test_modules_without_times_are_said_to_be_untested(planted):
+    untimed = replace(planted[0], samples=planted[0].samples.drop("time"))
+    result = network_modules(coexpression(untimed, measure="pearson", power=6).network)
+    assert (len(result.modules), result.notes[0].code) == (4, "modules_untested")
 
 
 def test_a_plain_graph_has_modules_without_eigengenes():

@@ -19,7 +19,7 @@ from genetempo.core.kinds import Expression, GeneSets, Network, Table
 
 
 def names(stem, size):
-    return pl.Series([f"{stem}{at:07}" for at in range(size)])
+    return stem + pl.int_range(size, eager=True).cast(pl.String).str.zfill(7)
 
 
 def sample_names(size):
@@ -73,7 +73,10 @@ def links(scale):
 
 
 def text(frame, path, above="", below="", **options):
-    path.write_text(above + frame.write_csv(**{"separator": "\t", "null_value": "NA"} | options) + below)
+    with path.open("wb", buffering=0) as file:
+        file.write(above.encode())
+        frame.write_csv(file, **{"separator": "\t", "null_value": "NA"} | options)
+        file.write(below.encode())
 
 
 def written(data):
@@ -143,10 +146,12 @@ def _sheet(scale, path, masigpro=False):
 
 
 def _gaf(scale, path):
-    cells = ["UniProtKB", "{gene}", "{gene}", "enables", "{set}", "PMID:1", "IDA", "", "F", "A protein", "", "protein"]
-    line = "\t".join([*cells, "taxon:9606", "20200101", "UniProt", "", ""]) + "\n"
-    rows = gene_sets(scale).to_frame().iter_rows(named=True)
-    path.write_text("!gaf-version: 2.2\n" + "".join(line.format(**row) for row in rows))
+    cells = ["UniProtKB", "gene", "gene", "enables", "set", "PMID:1", "IDA", None, "F", "A protein", None, "protein"]
+    cells += ["taxon:9606", "20200101", "UniProt", None, None]
+    columns = {str(at): cell if cell in ("gene", "set") else pl.lit(cell, pl.String) for at, cell in enumerate(cells)}
+    text(
+        gene_sets(scale).to_frame().select(**columns), path, "!gaf-version: 2.2\n", include_header=False, null_value=""
+    )
 
 
 def _gmx(scale, path):

@@ -11,7 +11,7 @@ from genetempo.core.formats.edges import Edges
 from genetempo.core.formats.gene_ids import share_like
 from genetempo.core.formats.grid import Grid
 from genetempo.core.formats.numbers import is_number, is_text
-from genetempo.core.formats.plain_tables import typed
+from genetempo.core.formats.plain_tables import with_types
 from genetempo.core.formats.sample_names import is_timed
 from genetempo.core.formats.sif import is_sif, read_sif
 from genetempo.core.formats.table import Table, is_called, without_total
@@ -119,7 +119,7 @@ def _edge_list(table: Table, directed: bool | None = None) -> Edges:
             note("direction_assumed", f"The edges were read as {reading}. The option directed overrides it.")
         edges = edges.with_columns(directed=directed)
     attributes = table.pick(text, others).rename(lambda name: f"{name}_as_given" if name in _RESERVED else name)
-    edges = without_total(edges.hstack([typed(column) for column in attributes]), "source")
+    edges = without_total(edges.hstack(with_types(attributes, table.grid, text["line"])), "source")
     if flag is not None:
         edges = edges.with_columns(directed=_truths(edges))
     if weight is not None and not table.names[weight] and set(edges["weight"].unique()) == {0, 1}:

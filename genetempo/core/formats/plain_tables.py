@@ -5,10 +5,11 @@ import polars as pl
 from genetempo.core.formats.ahead import map_ahead
 from genetempo.core.formats.grid import FrameGrid, Grid
 from genetempo.core.formats.matrix import GENE_ID, GENE_NAME
-from genetempo.core.formats.numbers import are_missing, bare_numbers, is_text
+from genetempo.core.formats.numbers import Numerals, are_missing, bare_numbers, is_text
 from genetempo.core.formats.table import Table, is_called
 
 _TRUTHS = {"true": True, "false": False}
+_MARKED_NUMBER = r"^[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([.,' ]\d{3})+)([.,]\d+)?([eE][-+]?\d+)?$"
 _COUNTS = r"(gene|feature|probe|transcript|target|protein)s"
 _IDS = rf"(?!{_COUNTS}$)({GENE_ID}|{GENE_NAME}|.* (id|name)|module|set|term|sample|source|sink|regulator|node|a|b)"
 
@@ -18,11 +19,33 @@ def read_plain_table(grid: Grid) -> pl.DataFrame:
         return grid.frame
     table = Table.find(grid)
     columns = list(table.names)
-    frame = table.pick(table.read(columns)[0], columns)
-    return pl.DataFrame(list(map_ahead(lambda cells: cells if is_called(cells.name, _IDS) else typed(cells), frame)))
+    text = table.read(columns)[0]
+    frame = table.pick(text, columns)
+    return frame.with_columns(with_types(frame.drop(filter(_is_id, frame.columns)), grid, text["line"]))
 
 
-def typed(column: pl.Series) -> pl.Series:
+def _is_id(name: str) -> bool:
+    return is_called(name, _IDS)
+
+
+def with_types(text: pl.DataFrame, grid: Grid, lines: pl.Series) -> list[pl.Series]:
+    """Marks in numbers count only where semicolons or the options announce them: elsewhere `1,5` may be a list."""
+    if grid.separator == ";" or grid.options.decimal or grid.options.thousands:
+        numerals = Numerals(grid)
+        marked = [column for column in text if _has_marked_numbers(column)]
+        # Those with commas come first, as they show what a point means in the others.
+        for column in sorted(marked, key=lambda column: not column.str.contains(",").any()):
+            numbers = pl.Series(column.name, numerals.parse(column.to_frame(), lines, [column.name])[:, 0])
+            text = text.with_columns(numbers.fill_nan(None))
+    return list(map_ahead(lambda column: _typed(column) if column.dtype == pl.String else column, text))
+
+
+def _has_marked_numbers(column: pl.Series) -> bool:
+    cells = column.filter(~are_missing(column))
+    return cells.str.contains(_MARKED_NUMBER).all() and cells.str.contains("[.,' ]").any()
+
+
+def _typed(column: pl.Series) -> pl.Series:
     """Text as booleans, integers or floats, if all of it is; `007` is an id, and stays text."""
     first = [cell.lower() for cell in column.head(5) if cell]
     if any(is_text(cell) and cell not in _TRUTHS for cell in first):

@@ -29,8 +29,12 @@ class Ragged:
 
     @classmethod
     def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
-        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in ("lines", "filled", "columns"))
-        return cls(next(arrays), next(arrays), next(arrays), pl.concat([part.text for part in parts], rechunk=True))
+        return cls(
+            np.concatenate([part.lines for part in parts]),
+            np.concatenate([part.filled for part in parts]),
+            np.concatenate([part.columns for part in parts]),
+            pl.concat([part.text for part in parts], rechunk=True),
+        )
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -62,5 +66,7 @@ class Ragged:
 
     def start_with(self, *marks: str) -> np.ndarray:
         """Whether each row's first cell starts with one of these."""
-        first = self.column(0).fill_null("")
-        return np.logical_or.reduce([first.str.starts_with(mark).to_numpy() for mark in marks])
+        firsts = np.cumsum(self.filled) - self.filled
+        cells = self.text[firsts]
+        is_marked = np.logical_or.reduce([cells.str.starts_with(mark).to_numpy() for mark in marks])
+        return is_marked & (self.columns[firsts] == 0)

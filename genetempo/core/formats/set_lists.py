@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import polars as pl
@@ -30,7 +30,8 @@ def read_lines(grid: Grid, genes_from: int | None = None) -> tuple[str, pl.DataF
         message = "No line has a name, a description and then genes. Separate them with tabs."
         raise InputError("no_values", message, lines=rows.lines[:1])
     is_title = np.cumsum(members.filled) == 0
-    note_skipped(grid, [row for row in grid.head if row.line in rows.lines[is_title]])
+    titles = set(rows.lines[is_title])
+    note_skipped(grid, list(islice((row for row in grid.rows() if row.line in titles), len(titles))))
     rows, members = rows.keep(~is_title), members.keep(~is_title)
     if not start:
         note("sets_numbered", "Each line holds only genes, as MCL writes clusters, and was numbered. See genes_from.")

@@ -16,10 +16,9 @@ _DIRECTED_TYPES = r"(?i)^(pd|pr|rc|cr|->|-\||(activat|inhibit|repress|regulat|ph
 
 def is_sif(grid: Grid) -> bool:
     types = {row.cell(1) for row in grid.head if not row.is_comment} - {""}
-    if grid.suffix == ".sif":
-        return True
     is_known = (type == SIF_UNDIRECTED or re.match(_DIRECTED_TYPES, type) for type in types)
-    return all(is_known) and any(row.cell(2) and not is_number(row.cell(2)) for row in grid.head[1:])
+    has_targets = (row.cell(2) and not is_number(row.cell(2)) for row in grid.head[1:])
+    return grid.suffix == ".sif" or (all(is_known) and any(has_targets))
 
 
 def read_sif(grid: Grid) -> Edges:

@@ -198,6 +198,14 @@ def test_a_plain_table_gets_types_but_ids_stay_text(read):
     assert table.frame.rows() == [("3434", 1, 1e-300, True, "007"), ("60", None, 0.5, False, "8")]
 
 
+def test_semicolons_announce_decimal_commas_in_any_column(read):
+    text = "source;target;reads;fdr;day\nA;B;1.200;0,0125;1.2.2024\nB;C;7;NA;3.2.2024\n"
+    for kind in ("table", "network"):
+        frame = read(text, kind).to_frame()
+        assert frame.select("reads", "fdr", "day").rows() == [(1200, 0.0125, "1.2.2024"), (7, None, "3.2.2024")]
+    assert read("gene\tclusters\nA\t1,5\n", "table").frame.rows() == [("A", "1,5")]
+
+
 @pytest.mark.parametrize(
     ("file", "kind", "shape"),
     [

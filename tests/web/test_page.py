@@ -109,7 +109,7 @@ def test_from_upload_to_report_and_on(visit, stack):
 def test_a_refused_file_says_why_and_can_be_read_with_options(visit, stack):
     page, faults = visit
     add_files(page, twice="gene\t0h\t1h\na\t1.5\t2\na\t3.5\t4\nb\t1\t1\n")
-    expect(page.get_by_role("alert")).to_contain_text("duplicates")
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("duplicates.*read as “Expression”"))
     expect_refusals(faults, 422)
     page.get_by_text("Reading options").click()
     page.get_by_label("duplicates").select_option("sum")
@@ -166,6 +166,9 @@ def test_a_preset_runs_to_one_report(visit, stack):
     page.get_by_label("n_genes").fill("30")
     button(page, "Run").click()
     expect(page.frame_locator("iframe").locator("#findings")).to_contain_text("All 30 genes fall in")
+    page.get_by_role("link", name="Change and rerun").click()
+    expect(page.get_by_label("Expression", exact=True)).to_have_value(course)
+    expect(page.get_by_label("n_genes")).to_have_value("30")
 
 
 def test_one_matrix_is_compared_by_condition_and_its_results_can_be_told_apart(visit, stack):

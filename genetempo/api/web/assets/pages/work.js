@@ -1,5 +1,5 @@
 // A job or a pipeline: its progress, then its outputs and report.
-import { algorithms, download, follow, get, isUnfinished, post, v1 } from "../api.js";
+import { algorithms, download, follow, get, isUnfinished, post, presets, v1 } from "../api.js";
 import { useLoaded } from "../hooks.js";
 import { Action, Delete, Fault, Fold, Loaded, State, Table, Title } from "../parts/common.js";
 import { Curl } from "../parts/curl.js";
@@ -8,6 +8,7 @@ import { Report } from "../parts/report.js";
 import { html, useEffect, useState } from "../vendor/preact.min.js";
 import { duration, link, shapeOf, when, words } from "../words.js";
 import { changedParams } from "./algorithm.js";
+import { presetOf } from "./preset.js";
 
 function useFollowed(path) {
   const [state, setState] = useState({});
@@ -81,6 +82,12 @@ function SameRequest({ work, place }) {
   return html`<${Curl} path="v1/${place}" body=${body} />`;
 }
 
+function Rerun({ work }) {
+  const known = useLoaded(presets).value ?? [];
+  const [place, name] = work.steps ? ["presets", presetOf(work, known)?.name] : ["analyse", work.algorithm];
+  return name && html`<a class="button" href=${link(place, name, { like: work.id })}>Change and rerun</a>`;
+}
+
 export function Work({ place, id, me }) {
   const path = v1`${place}/${id}`;
   function page(work) {
@@ -106,7 +113,7 @@ export function Work({ place, id, me }) {
             >
             <${Action} work=${() => download(`${path}/crate`)}>RO-Crate<//>`
         }
-        ${isJob && !going && html`<a class="button" href=${link("analyse", work.algorithm, { like: id })}>Change and rerun</a>`}
+        ${!going && html`<${Rerun} work=${work} />`}
         ${!going && !me.read_only && !work.pipeline_id && html`<${Delete} path=${path} what="this analysis and its outputs" then="jobs" />`}
       </div>
       <div class="stack">

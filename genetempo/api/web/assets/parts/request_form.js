@@ -21,16 +21,20 @@ export async function firstInputs(ports, query, earlier) {
   const maker = sent?.job_id && (await get(v1`jobs/${sent.job_id}`));
   const kin = earlier?.inputs ?? { ...maker?.inputs, ...maker?.outputs };
   const datasets = await choosableDatasets([sent?.id ?? [], Object.values(kin)].flat(2));
-  if (earlier) return { datasets, inputs: earlier.inputs };
+  if (earlier) {
+    const given = ports.filter(({ name }) => kin[name]);
+    return { datasets, inputs: Object.fromEntries(given.map(({ name, many }) => [name, many ? [kin[name]].flat() : kin[name]])) };
+  }
   const fitting = (port) => datasets.filter((dataset) => port.kinds.includes(dataset.kind));
   const takers = ports.filter((port) => port.kinds.includes(sent?.kind));
   const taker =
     takers.find((port) => port.name === sent.name) ?? takers.find((port) => port.name === sent.kind) ?? takers[0];
   const inputs = taker ? { [taker.name]: taker.many ? [sent.id] : sent.id } : {};
-  for (const port of ports.filter((port) => port !== taker && !port.many)) {
+  for (const port of ports.filter((port) => port !== taker)) {
     const unused = fitting(port).filter(({ id }) => !Object.values(inputs).includes(id));
     const newest = !port.optional && unused.find(({ kind, job_id }) => kind === port.name && !job_id);
-    inputs[port.name] = (unused.find(({ id }) => id === kin[port.name]) ?? newest)?.id;
+    const first = unused.find(({ id }) => id === kin[port.name]) ?? newest;
+    if (first) inputs[port.name] = port.many ? [first.id] : first.id;
   }
   return { datasets, inputs };
 }

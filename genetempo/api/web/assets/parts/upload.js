@@ -15,7 +15,7 @@ delete ROLES.sample_sheet;
 const SUGGESTIONS = [
   [/\.obo\b/, "ontology"],
   [/\.(gmt|gaf|gmx)\b|regulators\.txt/, "gene_sets"],
-  [/\.(sif|graphml|gml)\b|network|edges|interact/, "network"],
+  [/\.(sif|graphml|gml)\b|network|edges|interact|biogrid|irefindex|protein\.links/, "network"],
   [/regulator_types/, "table"],
   [/samples\b|sheet|design|metadata|coldata|sdrf/, "samples"],
   [/^modules\./, "modules"],
@@ -85,7 +85,11 @@ export function Upload() {
       const parts = entries.map(({ file, role }) => [role in COMPANIONS ? role : "file", file]);
       const tell = (share) => setSent({ name: entries[0].file.name, share });
       tell(0);
-      made = await upload(kind, parts, options, tell);
+      made = await upload(kind, parts, options, tell).catch((error) => {
+        // A reader's advice misleads if the file holds something else than it was taken for.
+        const taken = ` It was read as “${ROLES[kind]}”. If it holds something else, say so beside its name.`;
+        throw error.status === 422 ? new Problem({ detail: error.message + taken }) : error;
+      });
       // What was read stays read, should a later file be refused.
       setStaged((left) => left.filter((entry) => !entries.includes(entry) || entry.role in COMPANIONS));
     }

@@ -17,7 +17,9 @@ _HOMES = {
     "write": "genetempo.core.formats",
     "InputError": "genetempo.core.errors",
     "Result": "genetempo.core.result",
-    **dict.fromkeys(("pipeline", "Study"), "genetempo.core.pipelines.study"),
+    "pipeline": "genetempo.core.pipelines.runner",
+    "Study": "genetempo.core.pipelines.study",
+    "save": "genetempo.reports.folder",
     **dict.fromkeys(
         ("Expression", "GeneSets", "Modules", "Network", "Ontology", "SampleSheet", "Table"), "genetempo.core.kinds"
     ),

@@ -31,16 +31,46 @@ class _Algorithms(TyperGroup):
         return command_for(find(cmd_name.replace("-", "_")))
 
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+class _Pipelines(TyperGroup):
+    """A subcommand per preset, and one for any pipeline file."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        from genetempo.core.pipelines.definition import PRESETS
+
+        return list(PRESETS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        from genetempo.cli.pipeline import command_for
+
+        return command_for(cmd_name)
+
+
+class _Commands(TyperGroup):
+    """Analysis comes before running the service. Typer would list every group last."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(dict.fromkeys(["demo", "inspect", "run", "pipeline", "rerun", *super().list_commands(ctx)]))
+
+
+app = typer.Typer(
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 app.add_typer(
-    typer.Typer(cls=_Algorithms, no_args_is_help=True),
+    typer.Typer(cls=_Algorithms, no_args_is_help=True, subcommand_metavar="ALGORITHM [ARGS]..."),
     name="run",
     help="Run an algorithm on files, here or on a server.",
 )
+app.add_typer(
+    typer.Typer(cls=_Pipelines, no_args_is_help=True, subcommand_metavar="PRESET|FILE [ARGS]..."),
+    name="pipeline",
+    help="Run a whole study, from a preset or a pipeline file.",
+)
 for _name in ("keys", "projects", "references"):
     app.add_typer(getattr(admin, _name), name=_name)
-for _command in (admin.backup, admin.restore):
-    app.command()(_command)
 
 
 def _show_version(asked: bool) -> None:
@@ -82,40 +112,6 @@ def inspect(
             raise InputError("file_in_use", f"Writing {out} would replace an input. Choose another --out.")
         genetempo.write(data, out)
     print(json.dumps(data.report, indent=2))
-
-
-@app.command()
-def pipeline(
-    source: Annotated[str, typer.Argument(metavar="FILE|PRESET", help="A pipeline file, or the name of a preset.")],
-    out: Annotated[Path | None, typer.Option(help="The folder for report.html and each step's tables.")] = None,
-    input: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=FILE", help="An input. Repeat it for a list.")
-    ] = None,
-    samples: flags.SamplesByInput = None,
-    option: flags.OptionsByInput = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="STEP.PARAMETER=VALUE", help="A parameter.")
-    ] = None,
-    for_each: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Repeat steps for this instead.")] = None,
-    server: flags.Server = None,
-    crate: flags.Crate = False,
-    show: Annotated[bool, typer.Option("--show", help="Only print the pipeline file, to copy it.")] = False,
-) -> None:
-    """Run a whole study: temporal_modules, response_modules, differential_network, host_response or your own."""
-    from genetempo.cli.pipeline import prepare, run_pipeline
-    from genetempo.core.pipelines.definition import path_of
-
-    if show:
-        sys.stdout.buffer.write(path_of(source).read_bytes())
-    elif out is None:
-        raise InputError("invalid_option", "Give --out, the folder for the results.")
-    else:
-        run_pipeline(
-            *prepare(source, input or [], samples or [], option or [], settings or [], for_each or []),
-            out,
-            server,
-            crate,
-        )
 
 
 @app.command()
@@ -187,6 +183,10 @@ def check() -> None:
     broker.start()
     if not broker.is_ready():
         raise InputError("workers_unreachable", "The Redis of GENETEMPO_BROKER_URL does not answer.")
+
+
+for _command in (admin.backup, admin.restore):
+    app.command()(_command)
 
 
 def main() -> None:

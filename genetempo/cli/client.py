@@ -3,24 +3,25 @@
 import json
 import math
 import os
-import re
 import time
 import uuid
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import httpx
 
-from genetempo.cli.output import Outcome, progress_bar, show_notes
+from genetempo.cli.output import progress_bar, say, show_notes
 from genetempo.cli.sources import FileInput
 from genetempo.core.errors import InputError
 from genetempo.core.journal import Note
 from genetempo.core.kinds import Kind, each_input
 from genetempo.core.kinds.archive import scratch_file, unpack
+from genetempo.core.pipelines.graph import names_stored_data
 from genetempo.core.result import Provenance
 from genetempo.core.sharded import Progress
+from genetempo.reports.folder import CRATE, REPORT
+from genetempo.reports.section import Section
 
 _POLL_SECONDS = 0.5
 _PATIENCE_SECONDS = 70  # a rate limit lasts a minute
@@ -51,31 +52,22 @@ class Client:
             return self._call("POST", "datasets", data=form, files=files).json()
 
     def upload_all(self, files: dict[str, Any]) -> dict[str, Any]:
-        inputs: dict[str, Any] = {}
-        for name, value in files.items():
-            inputs |= each_input({name: value}, partial(self._id_of, name))
-        return inputs
+        return each_input(files, self._id_of)
 
-    def _id_of(self, name: str, source: FileInput) -> str:
-        if not (path := source.paths[0]).exists() and re.fullmatch(r"ds_[0-9a-f]+|[\w-]+@[\w.-]+", path.name):
-            return path.name  # the service has it already
+    def _id_of(self, source: FileInput) -> str:
+        if not source.paths[0].exists() and names_stored_data(source.name):
+            return source.name
         dataset = self.upload(source)
-        show_notes((Note(**note) for note in dataset["notes"]), name)
+        show_notes((Note(**note) for note in dataset["notes"]), source.name)
         return dataset["id"]
 
-    def run_job(
-        self, algorithm: str, inputs: dict[str, Any], params: dict[str, Any], crate: Path | None = None
-    ) -> Outcome:
+    def run_job(self, algorithm: str, inputs: dict[str, Any], params: dict[str, Any]) -> Any:
         job = self.see_through("jobs", {"algorithm": algorithm, "inputs": inputs, "params": params}, algorithm)
         if job["state"] != "succeeded":
             raise InputError(**job["error"] or {"code": "cancelled", "message": f"{job['id']} was cancelled."})
         if job["reused_from"]:
-            show_notes([Note(code="reused", message=f"This is the result of the identical job {job['reused_from']}.")])
-        if crate:
-            self.save(f"jobs/{job['id']}/crate", crate)
-        return self.outcome(job["id"], job["outputs"])._replace(
-            report=self._call("GET", f"jobs/{job['id']}/report").text
-        )
+            say(f"This is the result of the identical job {job['reused_from']}.")
+        return job
 
     def see_through(self, collection: str, request: dict[str, Any], title: str) -> Any:
         """Submit a job or a pipeline, and return it once it has ended. Ctrl-C cancels it."""
@@ -91,13 +83,16 @@ class Client:
             raise
         return work
 
-    def outcome(self, job_id: str, outputs: dict[str, str]) -> Outcome:
-        return Outcome(
-            each_input(outputs, self._download), Provenance(**self._call("GET", f"jobs/{job_id}/provenance").json())
-        )
+    def section(self, job_id: str, outputs: dict[str, str]) -> Section:
+        record = Provenance(**self._call("GET", f"jobs/{job_id}/provenance").json())
+        return Section(record, {}, each_input(outputs, self._download))
 
-    def save(self, path: str, target: Path) -> None:
-        target.write_bytes(self._call("GET", path).content)
+    def save_report(self, path: str, folder: Path, *, crate: bool = False) -> list[Path]:
+        """Of the job or pipeline at `path`; with `crate`, also that."""
+        targets = {"report": folder / REPORT} | ({"crate": folder / CRATE} if crate else {})
+        for route, target in targets.items():
+            target.write_bytes(self._call("GET", f"{path}/{route}").content)
+        return list(targets.values())
 
     def _download(self, dataset_id: str) -> Kind:
         with scratch_file() as file:

@@ -13,15 +13,15 @@ from rich.table import Column, Table
 
 from genetempo.api.app import open_server
 from genetempo.cli.client import Client
-from genetempo.cli.output import prepare_folder, save
 from genetempo.cli.sources import FileInput
 from genetempo.core.catalogue import find
 from genetempo.data import YEAST_COURSE, YEAST_GO
+from genetempo.reports.folder import claim_for_job, write_job
 from genetempo.services.settings import Settings
 
 
 def run_demo(out: Path) -> None:
-    prepare_folder(out, find("ectdisa"))
+    claim_for_job(out, find("ectdisa"))
     console = Console(markup=False, highlight=False)
     with _own_service() as url, Client(url, use_proxy=False) as client:
         console.print(f"Started the service on {url}")
@@ -32,11 +32,13 @@ def run_demo(out: Path) -> None:
         terms = client.upload(FileInput([YEAST_GO], ["gene_sets"]))
         console.print("Uploaded the Gene Ontology: {:,} sets over {:,} genes".format(*terms["shape"]))
         console.print("Running ECTDISA. The first run after installing also compiles its kernels.")
-        outcome = client.run_job("ectdisa", {"expression": course["id"], "gene_sets": terms["id"]}, {})
+        job = client.run_job("ectdisa", {"expression": course["id"], "gene_sets": terms["id"]}, {})
+        outcome = client.section(job["id"], job["outputs"])
+        written = write_job(outcome, out) + client.save_report(f"jobs/{job['id']}", out)
     console.print(_table(outcome.outputs["module_summary"].to_frame(), console.width))
     for note in outcome.provenance.notes:
         console.print(note.message, soft_wrap=True)
-    names = ", ".join(path.name for path in save(outcome, out))
+    names = ", ".join(path.name for path in written)
     console.print(
         f"\nDone in {outcome.provenance.timings.wall_seconds:.1f} s. Saved in {out}: {names}",
         style="bold",

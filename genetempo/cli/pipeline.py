@@ -1,202 +1,141 @@
-"""`genetempo pipeline`: a study's files in, a folder for each step out."""
+"""`genetempo pipeline`: flags from a pipeline's inputs, files in, a folder for each step out."""
 
+import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+import typer
 
-from genetempo.cli.output import Outcome, clear, progress_bar, save_tables, show_notes
-from genetempo.cli.run import parameter_value
-from genetempo.cli.sources import FileInput, file_inputs, read_inputs
-from genetempo.core import catalogue
+from genetempo.cli.building import COMMON, Flag, build, input_flag, parameter_value
+from genetempo.cli.output import progress_bar, say, show_notes
+from genetempo.cli.sources import FileInput, file_inputs, paths_of, read_aloud
 from genetempo.core.errors import InputError, clip, count
 from genetempo.core.journal import Note
 from genetempo.core.kinds import each_input, items_of
 from genetempo.core.pipelines.definition import Definition, FileSpec, path_of
 from genetempo.core.pipelines.finished import FinishedSteps
-from genetempo.core.pipelines.graph import Graph
-from genetempo.core.pipelines.schedule import Data, as_failure
-from genetempo.core.pipelines.study import problem, run_study
+from genetempo.core.pipelines.graph import Graph, names_stored_data
+from genetempo.core.pipelines.runner import Runner
+from genetempo.core.pipelines.schedule import Data
+from genetempo.core.pipelines.study import problem
 from genetempo.core.sharded import available_threads
-from genetempo.reports.crate import safe_name, write_crate
-from genetempo.reports.dossier import dossier_of
+from genetempo.reports.folder import Index, claim_for_study, save, write_study
 
-_INDEX, _REPORT, _CRATE = "study.json", "report.html", "crate.zip"
-
-
-class Listed(BaseModel):
-    name: str
-    state: str
-    error: dict[str, Any] | None
-    folder: str | None = None
+_Texts = list[str] | None
+_OWN: dict[str, Flag] = COMMON | {
+    "set": (Annotated[_Texts, typer.Option(metavar="STEP.PARAMETER=VALUE", help="A parameter of a step.")], None),
+    "for_each": (Annotated[_Texts, typer.Option(metavar="COLUMN", help="Repeat steps for this instead.")], None),
+}
 
 
-class Index(BaseModel):
-    title: str
-    runs: list[Listed]
+class _Outcome(NamedTuple):
+    runs: list[dict[str, Any]]
+    """As the service lists them."""
+    notes: dict[str, list[Note]]
+    """Of each step that succeeded."""
+    written: list[Path]
 
 
-def prepare(
-    source: str, inputs: list[str], samples: list[str], options: list[str], settings: list[str], for_each: list[str]
-) -> tuple[Definition, dict[str, Any]]:
-    """The pipeline as the flags change it, and its files. The flags come before what the file names."""
-    definition = Definition.load(source)
-    definition = definition.adjusted(_params(definition, settings), for_each or None)
-    ports, folder = Graph(definition.steps).inputs, path_of(source).parent
-    paths: dict[str, list[Path]] = {}
-    for text in inputs:
-        name, _, path = text.partition("=")
-        paths.setdefault(name, []).append(Path(path))
-        if not path:
-            raise InputError(
-                "invalid_option", f"--input takes NAME=FILE, not {clip(text)!r}. The names are: {', '.join(ports)}."
-            )
-    if unknown := [name for name in (*paths, *definition.inputs) if name not in ports]:
-        raise InputError(
-            "invalid_pipeline", f"No step reads the input {unknown[0]!r}. The inputs are: {', '.join(ports)}."
-        )
-    written = {
-        name: [_file_input(spec, folder) for spec in items_of(specs)]
-        for name, specs in definition.inputs.items()
-        if name not in paths
-    }
-    if missing := [name for name, port in ports.items() if not (port.optional or name in paths or name in written)]:
-        about = definition.about.get(missing[0], "")
-        raise InputError("missing_input", f"The pipeline needs --input {missing[0]}=FILE. {about}".strip())
-    given = written | {name: [FileInput([path], []) for path in listed] for name, listed in paths.items()}
-    files = file_inputs(list(ports.values()), given, samples, options)
-    return definition, {
-        name: value[0] if isinstance(value, list) and len(value) == 1 else value for name, value in files.items()
-    }
+def command_for(source: str) -> Any:
+    definition, path = Definition.load(source), path_of(source)
+    (graph := Graph(definition.steps)).check_names(definition.inputs)
+    ports = [
+        replace(port, optional=port.optional or name in definition.inputs, description=definition.about.get(name, ""))
+        for name, port in graph.inputs.items()
+        if not names_stored_data(name)
+    ]
+    if taken := [port.name for port in ports if port.name in (*_OWN, "show", "help")]:
+        raise InputError("invalid_pipeline", f"The command has a flag of its own called {taken[0]}. Rename that input.")
+
+    def show(asked: bool) -> None:
+        if asked:
+            sys.stdout.buffer.write(path.read_bytes())
+            raise typer.Exit
+
+    def command(out: Path, server: str | None, crate: bool, **given: Any) -> None:
+        sources = {
+            port.name: [FileInput([file], []) for file in given[f"input_{port.name}"] or []]
+            or [_file_input(spec, path.parent) for spec in items_of(definition.inputs.get(port.name, []))]
+            for port in ports
+        }
+        files = file_inputs(ports, sources, given["samples"] or [], given["option"] or [])
+        _run(definition.adjusted(_params(graph, given["set"] or []), given["for_each"]), files, out, server, crate)
+
+    showing = typer.Option(False, "--show", is_eager=True, callback=show, help="Only print the pipeline file, to copy.")
+    options = {f"input_{port.name}": input_flag(port) for port in ports} | _OWN | {"show": (bool, showing)}
+    steps = ", ".join(
+        name + f" ({step.algorithm})" * (name != step.algorithm) for name, step in definition.steps.items()
+    )
+    return build(command, source, f"{definition.description or definition.title}\n\nSteps: {steps}.", options)
 
 
 def _file_input(spec: str | FileSpec, folder: Path) -> FileInput:
     spec = FileSpec(file=spec) if isinstance(spec, str) else spec
     companions = spec.model_dump(exclude={"file", "options"}, exclude_none=True)
-    return FileInput(
-        [folder / path for path in items_of(spec.file)], [], each_input(companions, folder.joinpath), spec.options
-    )
+    paths = [folder / path for path in items_of(spec.file)]
+    return FileInput(paths, [], each_input(companions, folder.joinpath), spec.options)
 
 
-def _params(definition: Definition, settings: list[str]) -> dict[str, dict[str, Any]]:
+def _params(graph: Graph, settings: list[str]) -> dict[str, dict[str, Any]]:
     texts: dict[tuple[str, str], list[str]] = {}
     for text in settings:
         key, equals, value = text.partition("=")
         step, dot, name = key.partition(".")
         if not (equals and dot):
-            raise InputError("invalid_option", f"--set takes STEP.PARAMETER=VALUE, not {clip(text)!r}.")
+            message = f"--set takes STEP.PARAMETER=VALUE, not {clip(text)!r}. The steps are: {', '.join(graph.steps)}."
+            raise InputError("invalid_option", message)
         texts.setdefault((step, name.replace("-", "_")), []).append(value)
     params: dict[str, dict[str, Any]] = {}
     for (step, name), values in texts.items():
-        fields = (
-            catalogue.find(definition.steps[step].algorithm).params.model_fields if step in definition.steps else {}
-        )
+        fields = graph.algorithms[step].params.model_fields if step in graph.steps else {}
         params.setdefault(step, {})[name] = parameter_value(fields[name], values) if name in fields else values[-1]
     return params
 
 
-def run_pipeline(definition: Definition, files: dict[str, Any], out: Path, server: str | None, crate: bool) -> None:
-    earlier = _earlier_study(out, files)
-    if server:
-        runs, outcomes = _run_there(definition, files, out, server, crate)
-    else:
-        runs, outcomes = _run_here(definition, files, out, crate)
-    for run in earlier.runs if earlier else ():
-        if run.folder:
-            clear(out / safe_name(run.folder))
-    taken: set[str] = set()
-    for number, run in enumerate(runs):
-        if run.name in outcomes:
-            name = safe_name(run.name)
-            run.folder = f"{name}-{number}" if name.lower() in taken else name
-            taken.add(name.lower())
-            (out / run.folder).mkdir(exist_ok=True)
-            save_tables(outcomes[run.name], out / run.folder)
-            show_notes((note for note in outcomes[run.name].provenance.notes if note.caution), run.name)
-            print(out / run.folder)
-        elif run.state != "succeeded":
-            show_notes(
-                [Note(code=run.state, message=problem(run.name, run.state, run.error["message"] if run.error else ""))]
-            )
-    (out / _INDEX).write_text(
-        Index(title=definition.title, runs=runs).model_dump_json(indent=2) + "\n", encoding="utf-8"
-    )
-    print(*(path for name in (_INDEX, _REPORT, _CRATE) if (path := out / name).exists()), sep="\n")
-    if wrong := [run.name for run in runs if run.state in ("failed", "cancelled")]:
-        message = (
-            f"{count(len(wrong), 'step')} did not finish: {', '.join(wrong)}. Finished steps will not be run again."
-        )
-        raise InputError("step_failed", message)
-
-
-def _earlier_study(out: Path, files: Mapping[str, Any]) -> Index | None:
-    """Make the folder, before the work. Refuse one where saving could destroy something."""
-    out.mkdir(parents=True, exist_ok=True)
-    paths = [path for value in files.values() for source in items_of(value) for _, path in source.parts]
-    if inside := [path for path in paths if path.resolve().parent.parent == out.resolve()]:
-        raise InputError("folder_in_use", f"A step's folder could replace the input {inside[0]}. Choose another --out.")
-    if (out / "provenance.json").exists():
-        raise InputError("folder_in_use", f"{out} holds the results of a single job. Choose another --out.")
+def _run(definition: Definition, files: dict[str, Any], out: Path, server: str | None, crate: bool) -> None:
+    Graph(definition.steps)  # a wrong --set is told before any file is read
+    claim_for_study(out, definition.title, definition.steps, paths_of(files))
     try:
-        return Index.model_validate_json((out / _INDEX).read_bytes()) if (out / _INDEX).exists() else None
-    except ValidationError:
-        raise InputError("folder_in_use", f"{out / _INDEX} is not genetempo's. Choose another --out.") from None
+        outcome = (
+            _run_there(definition, files, out, server, crate) if server else _run_here(definition, files, out, crate)
+        )
+    except KeyboardInterrupt:
+        say("Stopping. Finished steps are kept, and the same command goes on from them.")
+        raise
+    if reused := sum(bool(run["step"] and run["reused_from"]) for run in outcome.runs):
+        say(f"{count(reused, 'step')} had finished before, and did not run again.")
+    for run in outcome.runs:
+        show_notes((note for note in outcome.notes.get(run["name"], []) if note.caution), run["name"])
+        if run["state"] != "succeeded":
+            say(problem(run["name"], run["state"], run["error"]["message"] if run["error"] else ""))
+    print(*outcome.written, sep="\n", flush=True)
+    if wrong := [run["name"] for run in outcome.runs if run["state"] in ("failed", "cancelled")]:
+        message = f"{count(len(wrong), 'step')} did not finish: {clip(', '.join(wrong), 200)}."
+        raise InputError("step_failed", f"{message} Finished steps will not be run again.")
 
 
-def _drop_summaries(out: Path) -> None:
-    for name in (_REPORT, _CRATE):
-        (out / name).unlink(missing_ok=True)
-
-
-def _run_here(
-    definition: Definition, files: dict[str, Any], out: Path, crate: bool
-) -> tuple[list[Listed], dict[str, Outcome]]:
-    inputs = {
-        name: [
-            Data(data, data.description, source.paths[0].name)
-            for data, source in zip(items_of(read), items_of(files[name]), strict=True)
-        ]
-        for name, read in read_inputs(files).items()
-    }
-    given = {name: data if isinstance(files[name], list) else data[0] for name, data in inputs.items()}
+def _run_here(definition: Definition, files: Mapping[str, Any], out: Path, crate: bool) -> _Outcome:
+    inputs = each_input(files, lambda source: Data(data := read_aloud(source), data.description, source.name))
     finished = FinishedSteps(out / ".finished")
     with progress_bar(definition.title) as report:
-        study = run_study(definition, given, finished, available_threads(), report)
+        study = Runner(finished, available_threads(), report).run(definition, inputs)
     if study.succeeded:
         finished.drop_unused()
-    _say_reused(finished.reused)
-    _drop_summaries(out)
-    if done := {run.name: (study[run.name], run.params) for run in study.runs if run.name in study.results}:
-        dossier, open_file = dossier_of(done, title=study.title, problems=study.problems)
-        (out / _REPORT).write_text(dossier.report(open_file), encoding="utf-8")
-        if crate:
-            write_crate(dossier, open_file, out / _CRATE)
-    runs = [Listed(name=run.name, state=run.state, error=as_failure(run.error)) for run in study.runs]
-    steps = {run.name for run in study.runs if run.step}
-    return runs, {
-        name: Outcome(result.outputs, result.provenance) for name, result in study.results.items() if name in steps
-    }
+    runs = [run.record() | {"reused_from": run.name in study.reused} for run in study.runs]
+    return _Outcome(runs, {name: result.notes for name, result in study.items()}, save(study, out, crate=crate))
 
 
-def _run_there(
-    definition: Definition, files: dict[str, Any], out: Path, server: str, crate: bool
-) -> tuple[list[Listed], dict[str, Outcome]]:
+def _run_there(definition: Definition, files: dict[str, Any], out: Path, server: str, crate: bool) -> _Outcome:
     from genetempo.cli.client import Client
 
     with Client.to(server) as client:
         body = definition.model_dump(mode="json", include={"title", "steps"}) | {"inputs": client.upload_all(files)}
         pipeline = client.see_through("pipelines", body, definition.title)
-        _say_reused(sum(bool(run["reused_from"]) for run in pipeline["runs"]))
-        _drop_summaries(out)
-        if done := [run for run in pipeline["runs"] if run["state"] == "succeeded"]:
-            client.save(f"pipelines/{pipeline['id']}/report", out / _REPORT)
-            if crate:
-                client.save(f"pipelines/{pipeline['id']}/crate", out / _CRATE)
-        outcomes = {run["name"]: client.outcome(run["job_id"], run["outputs"]) for run in done if run["step"]}
-    return [Listed(**run) for run in pipeline["runs"]], outcomes
-
-
-def _say_reused(steps: int) -> None:
-    if steps:
-        show_notes([Note(code="reused", message=f"{count(steps, 'step')} had finished before, and did not run again.")])
+        done = [run for run in pipeline["runs"] if run["state"] == "succeeded"]
+        sections = {run["name"]: client.section(run["job_id"], run["outputs"]) for run in done if run["step"]}
+        written = write_study(Index(**pipeline), sections, out)
+        if done:
+            written += client.save_report(f"pipelines/{pipeline['id']}", out, crate=crate)
+    return _Outcome(pipeline["runs"], {name: section.provenance.notes for name, section in sections.items()}, written)

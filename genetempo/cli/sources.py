@@ -10,7 +10,7 @@ from genetempo.core.algorithm import Port
 from genetempo.core.errors import InputError
 from genetempo.core.formats import read
 from genetempo.core.formats.options import ReadOptions
-from genetempo.core.kinds import Kind, each_input, items_of
+from genetempo.core.kinds import Kind, items_of
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class FileInput:
     kinds: list[str]
     companions: dict[str, Path] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.paths[0].name
 
     @property
     def parts(self) -> list[tuple[Any, Path]]:
@@ -71,9 +75,10 @@ def file_inputs(
     return inputs
 
 
-def read_inputs(files: Mapping[str, Any]) -> dict[str, Any]:
-    inputs = each_input(files, FileInput.read)
-    for name, value in inputs.items():
-        for data in items_of(value):
-            show_notes(data.notes, name)
-    return inputs
+def paths_of(files: Mapping[str, Any]) -> list[Path]:
+    return [path for value in files.values() for source in items_of(value) for _, path in source.parts]
+
+
+def read_aloud(source: FileInput) -> Kind:
+    show_notes((data := source.read()).notes, source.name)
+    return data

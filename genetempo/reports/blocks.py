@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import polars as pl
 
 from genetempo.core.kinds import Kind, items_of
+from genetempo.reports.gene_names import GeneNames
 from genetempo.reports.wording import words
 
 Spec = dict[str, Any]
@@ -100,6 +101,7 @@ class Context:
     """The bytes that its blocks may add to the file."""
     outputs: Mapping[str, Kind] = field(default_factory=dict)
     inputs: Mapping[str, Kind | list[Kind]] = field(default_factory=dict)
+    names: GeneNames = field(default_factory=GeneNames)
 
     @property
     def title(self) -> str:

@@ -10,14 +10,14 @@ from pathlib import Path, PureWindowsPath
 from typing import IO, Any
 from urllib.parse import quote
 
-from pathvalidate import sanitize_filename
 from pydantic import BaseModel
 
 from genetempo.core.fingerprint import digest_of_json
 from genetempo.core.formats import write
 from genetempo.core.kinds import items_of
 from genetempo.core.kinds.archive import scratch_file, sha256, unpack
-from genetempo.reports.dossier import Dossier, Entry, Opener, readable_files
+from genetempo.reports.dossier import Dossier, Entry, Opener
+from genetempo.reports.files import readable_files, safe_name, step_folder
 from genetempo.reports.methods import methods_paragraphs, references
 
 METADATA, JOBS = "ro-crate-metadata.json", "jobs.json"
@@ -43,11 +43,6 @@ def write_crate(dossier: Dossier, open_file: Opener, target: Path) -> None:
         _Crate(dossier, open_file, archive).write()
 
 
-def safe_name(text: str) -> str:
-    """A name that every file system takes."""
-    return str(sanitize_filename(text, replacement_text="_", max_len=150)).lstrip(".") or "_"
-
-
 def _compacted(entity: dict[str, Any]) -> dict[str, Any]:
     """RO-Crate writes a list of one as its item."""
     return {
@@ -70,9 +65,9 @@ class _Crate:
         self._context: dict[str, dict[str, Any]] = {}
 
     def write(self) -> None:
-        dossier, records = self._dossier, [entry.provenance for entry in self._dossier.entries]
+        dossier, named = self._dossier, [(entry.name, entry.provenance) for entry in self._dossier.entries]
         actions = [self._add_job(number, entry) for number, entry in enumerate(dossier.entries, 1)]
-        methods, cited = methods_paragraphs(records), references(records)
+        methods, cited = methods_paragraphs(named), references(run for _, run in named)
         jobs = Jobs(jobs=dossier.entries, files=self._paths).model_dump_json(indent=2)
         self._add_text("methods.txt", "\n\n".join([*methods, *cited]) + "\n", "The methods, with their citations.")
         self._add_text(JOBS, jobs, "The requests that genetempo rerun repeats.")
@@ -82,7 +77,7 @@ class _Crate:
         root = {
             "@id": "./",
             "@type": "Dataset",
-            "name": dossier.title or f"genetempo {records[0].algorithm}",
+            "name": dossier.title or f"genetempo {dossier.entries[0].provenance.algorithm}",
             "description": " ".join([*dossier.problems, *methods]),
             "datePublished": datetime.now(UTC).isoformat(timespec="seconds"),
             "license": self._describe(
@@ -101,7 +96,7 @@ class _Crate:
         self._archive.writestr(METADATA, json.dumps({"@context": f"{_STANDARD}/context", "@graph": graph}, indent=2))
 
     def _add_job(self, number: int, entry: Entry) -> dict[str, str]:
-        record, folder = entry.provenance, f"{number:02}-{safe_name(entry.name)}/" if entry.name else ""
+        record, folder = entry.provenance, f"{number:02}-{step_folder(entry.name)}/" if entry.name else ""
         used = [
             self._add_input(f"{folder}inputs/{name}{f'-{place}' if isinstance(given, list) else ''}", digest)
             for name, given in record.inputs.items()

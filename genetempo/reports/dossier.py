@@ -1,16 +1,19 @@
 """Finished work, by the digests of its data: what a report or a crate is made from."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from genetempo.core.kinds import Expression, Kind, Reading, SampleSheet, each_input, items_of
+from genetempo.core.kinds import Expression, Kind, Reading, each_input, items_of
 from genetempo.core.kinds.archive import pack, scratch_file, unpack
 from genetempo.core.result import Provenance, Result
 from genetempo.reports.report import report_html
 from genetempo.reports.section import Section
+
+if TYPE_CHECKING:
+    from genetempo.core.pipelines.study import Study
 
 Opener = Callable[[str], IO[bytes]]
 """Opens the file that has a digest."""
@@ -60,10 +63,16 @@ class Dossier(BaseModel):
             )
 
 
-def dossier_of(results: Mapping[str, tuple[Result, Mapping[str, Any]]], **facts: Any) -> tuple[Dossier, Opener]:
-    """For results in memory, each with the parameters that were asked for."""
+def dossier_of(done: "Result | Study", params: dict[str, Any] | None = None) -> tuple[Dossier, Opener]:
+    """For results in memory. `params` are those that a single result was asked for, if they are known."""
+    if isinstance(done, Result):
+        asked = {"": done.params if params is None else params}
+    else:
+        asked = {run.name: run.params for run in done.runs}
+    results = {"": done} if isinstance(done, Result) else done.results
+    facts: dict[str, Any] = {} if isinstance(done, Result) else {"title": done.title, "problems": done.problems}
     held: dict[str, Kind] = {}
-    for result, _ in results.values():
+    for result in results.values():
         for digests, data in ((result.provenance.inputs, result.inputs), (result.provenance.outputs, result.outputs)):
             for name, given in digests.items():
                 held = dict(zip(items_of(given), items_of(data[name]), strict=True)) | held
@@ -74,16 +83,13 @@ def dossier_of(results: Mapping[str, tuple[Result, Mapping[str, Any]]], **facts:
         return file
 
     entries = [
-        Entry(name=name, requested=result.algorithm.parse(asked).model_dump(mode="json"), provenance=result.provenance)
-        for name, (result, asked) in results.items()
+        Entry(
+            name=name,
+            requested=result.algorithm.parse(asked[name]).model_dump(mode="json"),
+            provenance=result.provenance,
+        )
+        for name, result in results.items()
     ]
     readings = {digest: data.reading for digest, data in held.items() if data.reading}
     kinds = {digest: data.kind for digest, data in held.items()}
     return Dossier(entries=entries, kinds=kinds, readings=readings, **facts), open_file
-
-
-def readable_files(name: str, data: Kind) -> dict[str, Kind]:
-    """The tables by which people read an output."""
-    return {f"{name}.tsv": data} | (
-        {f"{name}.samples.tsv": SampleSheet.of(data)} if isinstance(data, Expression) else {}
-    )

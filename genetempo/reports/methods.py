@@ -7,23 +7,25 @@ from typing import Any
 from genetempo.core.catalogue import CATALOGUE, find
 from genetempo.core.errors import clip
 from genetempo.core.result import Provenance
+from genetempo.reports.section import is_split
 
 _PACKAGES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "numba": "Numba", "polars": "Polars"}
 
 
 def methods_text(provenance: Provenance) -> str:
     """What was done, with what, and whom to cite, as plain text."""
-    text = " ".join(methods_paragraphs([provenance]))
+    text = " ".join(methods_paragraphs([("", provenance)]))
     return "\n\n".join([text, *references([provenance])])
 
 
-def methods_paragraphs(steps: Sequence[Provenance]) -> list[str]:
-    """A paragraph for each algorithm, however often it ran, and one for the software."""
-    runs: dict[str, list[Provenance]] = {}
-    for step in steps:
-        runs.setdefault(step.algorithm, []).append(step)
-    software = dict.fromkeys(_software(step) for step in steps)
-    return [*map(_paragraph, runs.values()), *software]
+def methods_paragraphs(runs: Sequence[tuple[str, Provenance]]) -> list[str]:
+    """From each run with its name: a paragraph for each step, whatever its repeats, and one for the software."""
+    steps: dict[tuple[str, str], dict[str, Provenance]] = {}
+    for name, run in runs:
+        if not is_split(name, run):
+            step, _, repeat = name.partition("[")
+            steps.setdefault((step, run.algorithm), {})[repeat.removesuffix("]")] = run
+    return [*map(_paragraph, steps.values()), *dict.fromkeys(_software(run) for _, run in runs)]
 
 
 def references(steps: Iterable[Provenance]) -> list[str]:
@@ -44,13 +46,14 @@ def _setting(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else clip(str(value), 200)
 
 
-def _paragraph(runs: list[Provenance]) -> str:
+def _paragraph(repeats: dict[str, Provenance]) -> str:
+    runs = list(repeats.values())
     first, aim = runs[0], purpose(runs[0]).rstrip(".")
     cited = "; ".join([f"version {first.algorithm_version}", *map(_author_year, first.citations)])
-    opening = f"We ran genetempo's {first.algorithm} ({cited})" + {1: "", 2: " twice"}.get(
-        len(runs), f" {len(runs)} times"
-    )
+    opening = f"We ran genetempo's {first.algorithm} ({cited})"
     sentences = [f"{opening} to {aim[0].lower()}{aim[1:]}." if aim else f"{opening}."]
+    if any(repeats):
+        sentences.append(f"It ran separately for each of: {clip('; '.join(repeats), 1000)}.")
     settings = []
     for name in first.params:
         values = dict.fromkeys(_setting(run.params[name]) for run in runs if run.params.get(name) not in (None, []))

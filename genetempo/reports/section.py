@@ -4,7 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from genetempo.core.kinds import Kind
-from genetempo.core.result import Provenance
+from genetempo.core.result import Provenance, Result
+
+
+def is_split(name: str, run: Provenance) -> bool:
+    """Whether a study's run only hands a repeat its samples, as `expression[subject=1]` does."""
+    return run.algorithm == "select_samples" and name.endswith("]") and not any(note.caution for note in run.notes)
 
 
 class Section(NamedTuple):
@@ -15,3 +20,7 @@ class Section(NamedTuple):
     outputs: Mapping[str, Kind]
     name: str = ""
     """The step's name, in a study of several."""
+
+    @classmethod
+    def of(cls, result: Result, name: str = "") -> "Section":
+        return cls(result.provenance, result.inputs, result.outputs, name)

@@ -12,8 +12,8 @@ from sqlalchemy.orm import Session
 from genetempo.core.errors import InputError
 from genetempo.core.kinds import each_input
 from genetempo.core.pipelines.definition import Definition, Step
-from genetempo.core.pipelines.graph import Graph, step_error
-from genetempo.core.pipelines.schedule import UNDER_WAY, Data, Run, Schedule, Started, as_failure, progress
+from genetempo.core.pipelines.graph import Graph, names_stored_data, step_error
+from genetempo.core.pipelines.schedule import UNDER_WAY, Data, Run, Schedule, Started, as_failure, progress, start
 from genetempo.services import datasets, jobs, projects, queue, records, webhooks
 from genetempo.services.database import now
 from genetempo.services.errors import ConflictError, StoreUnavailableError
@@ -35,17 +35,19 @@ def submit(
 ) -> Pipeline:
     graph = Graph(definition.steps)
     # A step may name a data set itself.
-    named = {name: name for name in graph.inputs if name.startswith("ds_") or "@" in name} | dict(inputs)
+    named = {name: name for name in graph.inputs if names_stored_data(name)} | dict(inputs)
     steps = {name: step.model_dump() for name, step in definition.steps.items()}
 
     def create(session: Session) -> Pipeline:
         projects.require_room_in_queue(session, service.settings, project)
         rows = datasets.resolve(session, project, named)
-        graph.check_inputs(each_input(rows, datasets.describe))
         facts = {"title": definition.title, "steps": steps, "inputs": each_input(rows, lambda row: row.id)}
         pipeline = records.add(session, Pipeline, "pl", project, how, state="running", reuse=how.reuse, **facts)
         datasets.hold(session, pipeline.id, rows)
-        _move_on(service, session, pipeline, first=True)
+        pipeline.runs = start(
+            graph, each_input(rows, _data), lambda run: _record(run, _add(service, session, pipeline, run).id)
+        )
+        _move_on(service, session, pipeline)
         return pipeline
 
     return create_once(service, project, key, Pipeline, [definition.title, steps, inputs, how.model_dump()], create)
@@ -67,7 +69,7 @@ def overdue(service: Service) -> Sequence[str]:
         ).all()
 
 
-def _move_on(service: Service, session: Session, pipeline: Pipeline, *, first: bool = False) -> None:
+def _move_on(service: Service, session: Session, pipeline: Pipeline) -> None:
     try:
         graph = Graph({name: Step(**step) for name, step in pipeline.steps.items()})
     except InputError as error:  # an upgrade changed an algorithm meanwhile
@@ -75,36 +77,35 @@ def _move_on(service: Service, session: Session, pipeline: Pipeline, *, first: b
     inputs = each_input(datasets.resolve(session, pipeline.project, pipeline.inputs), _data)
     job_ids = {run["name"]: run["job_id"] for run in pipeline.runs if run["job_id"]}
     started = _started(session, pipeline)
-    how = Submission(reuse=pipeline.reuse)
     while (schedule := Schedule(graph, inputs, started)).ready:
         for run in schedule.ready:
-            request = jobs.Request(run.algorithm, each_input(run.inputs or {}, lambda data: data.handle), run.params)
             try:
-                job = jobs.add(service, session, pipeline.project, request, how, pipeline.id)
+                job = _add(service, session, pipeline, run)
             except (FreedError, StoreUnavailableError):
                 raise
             except InputError as error:
                 started[run.name] = Started("failed", error=error)
             else:
-                job_ids[run.name], started[run.name] = (
-                    job.id,
-                    _progress_of(job, session.scalars(select(Dataset).filter_by(job_id=job.id)).all()),
-                )
+                made = _outputs(session, [job.id]) if job.reused_from else []
+                job_ids[run.name], started[run.name] = job.id, _progress_of(job, made)
     pipeline.runs = [_record(run, job_ids.get(run.name)) for run in schedule.runs]
     pipeline.jobs_seen_ended = sum(started[name].state not in UNDER_WAY for name in job_ids)
-    wrong = next((run for run in schedule.runs if run.state in ("failed", "cancelled")), None)
-    cause = step_error(wrong.name, wrong.error or InputError("cancelled", "It was cancelled.")) if wrong else None
-    if first and cause:
-        raise cause
     if schedule.ended:
+        wrong = next((run for run in schedule.runs if run.state in ("failed", "cancelled")), None)
+        cause = step_error(wrong.name, wrong.error or InputError("cancelled", "It was cancelled.")) if wrong else None
         _end(session, pipeline, "failed" if cause else "succeeded", cause)
     return None
+
+
+def _add(service: Service, session: Session, pipeline: Pipeline, run: Run) -> Job:
+    request = jobs.Request(run.algorithm, run.handles, run.params)
+    return jobs.add(service, session, pipeline.project, request, Submission(reuse=pipeline.reuse), pipeline.id)
 
 
 def _started(session: Session, pipeline: Pipeline) -> dict[str, Started]:
     # Jobs before their outputs: one that succeeds in between is seen as still running, which is harmless.
     own = {job.id: job for job in session.scalars(select(Job).filter_by(pipeline_id=pipeline.id))}
-    outputs = session.scalars(select(Dataset).where(Dataset.job_id.in_(own))).all()
+    outputs = _outputs(session, list(own))
     return {
         run["name"]: _progress_of(own[run["job_id"]], outputs)
         if run["job_id"]
@@ -112,6 +113,10 @@ def _started(session: Session, pipeline: Pipeline) -> dict[str, Started]:
         for run in pipeline.runs
         if run["job_id"] or run["state"] == "failed"
     }
+
+
+def _outputs(session: Session, job_ids: list[str]) -> Sequence[Dataset]:
+    return session.scalars(select(Dataset).where(Dataset.job_id.in_(job_ids))).all()
 
 
 def _progress_of(job: Job, outputs: Sequence[Dataset]) -> Started:
@@ -124,8 +129,7 @@ def _data(row: Dataset) -> Data:
 
 
 def _record(run: Run, job_id: str | None) -> dict[str, Any]:
-    facts = {name: getattr(run, name) for name in ("name", "step", "algorithm", "state")}
-    return facts | {"job_id": job_id, "error": as_failure(run.error)}
+    return run.record() | {"job_id": job_id}
 
 
 def _end(session: Session, pipeline: Pipeline, state: JobState, error: InputError | None = None) -> None:

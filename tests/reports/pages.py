@@ -10,7 +10,7 @@ import polars as pl
 
 from genetempo import Modules, Network
 from genetempo.core.result import Provenance, Timings
-from genetempo.reports import Section, report_html
+from genetempo.reports import Section
 from tests.builders import course, gene_ids
 
 
@@ -18,10 +18,6 @@ def section(outputs, inputs=None, name="", **facts):
     record = {"algorithm": "tdisa", "algorithm_version": 1, "params": {}, "seed": None, "inputs": {}, "outputs": {}}
     record |= {"notes": [], "versions": {"genetempo": "1"}, "timings": Timings(wall_seconds=1), "citations": []}
     return Section(Provenance(**record | facts), inputs or {}, outputs, name)
-
-
-def report_of(result):
-    return report_html([Section(result.provenance, result.inputs, result.outputs)])
 
 
 def readable(html):

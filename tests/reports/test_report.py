@@ -3,6 +3,7 @@
 import html
 import re
 import weakref
+from dataclasses import replace
 
 import polars as pl
 
@@ -10,8 +11,10 @@ import genetempo
 from genetempo import Table
 from genetempo.core.citations import CITATIONS
 from genetempo.core.journal import Note
+from genetempo.core.kinds import Chart, Reading
 from genetempo.reports import methods_text, report_html
-from tests.reports.pages import blocks_of, partition, random_network, readable, report_of, section
+from genetempo.reports.report import report_of
+from tests.reports.pages import blocks_of, partition, random_network, readable, section
 
 CAUTION, AVERAGED = Note(code="a", message="Take care.", caution=True), Note(code="b", message="Samples were averaged.")
 CITED = [CITATIONS["meng2009"], CITATIONS["benjamini1995"]]
@@ -69,7 +72,7 @@ def test_a_study_holds_one_step_at_a_time_and_can_be_mailed():
     assert "Some steps were skipped" in text
     assert text.count("cluster[subject=7]") == 2  # in the overview, and over its figures
     assert text.count("We ran") == text.count("Bioinformatics 25:1521") == 1
-    assert "12 times" in text
+    assert "separately for each of: subject=0; subject=1;" in text
     assert "window = 3 or 4" in text
     assert text.index("cluster[subject=3]") < text.index("Take care.") < text.index("cluster[subject=4]")
 
@@ -84,8 +87,40 @@ def test_a_short_study_keeps_its_tables_whole_and_opens_on_its_modules():
     report = report_html(steps)
     assert len(blocks_of(report)["Members"]["rows"]) == 8000
     assert "expression[subject=1]" not in readable(report)
-    assert "genetempo&#39;s select_samples" in readable(report)
+    assert "select_samples" not in readable(report)
     assert re.findall(r'id="(part-\d)" open', report) == ["part-2"]
+
+
+def test_a_study_tells_once_how_its_data_was_read_and_names_genes_in_every_step():
+    expression = partition(30, 3)[0]
+    names = pl.DataFrame({"gene_name": [f"name{number}" for number in range(30)]})
+    expression = replace(expression, gene_info=names, reading=Reading(format="table", notes=[AVERAGED]))
+    bars = Chart(mark="bar", title="Most rewired", x="change", y="gene", x_title="Change", y_title="Gene")
+    outputs = {
+        "sizes": Table(pl.DataFrame({"n": [1]})),
+        "rewiring": Table(pl.DataFrame({"gene": expression.genes, "change": 1.0}), [bars]),
+    }
+    splits = [
+        section({"expression": expression}, {"expression": expression}, f"x[subject={n}]", algorithm="select_samples")
+        for n in (1, 2)
+    ]
+    for split in splits:
+        split.provenance.inputs["expression"] = "digest"
+    steps = [*splits, section({"expression": expression}, name="select"), section(outputs, name="distance")]
+    text = readable(report := report_html(steps))
+    assert text.count("Samples were averaged.") == 1
+    assert (
+        text.index("30 genes in 24 samples")
+        < text.index('id="findings"')
+        < text.index("name4")
+        < text.index('id="steps"')
+    )
+    assert blocks_of(report)["Most rewired"]["rows"]["y"][0] == "name0"
+
+
+def test_two_steps_of_one_algorithm_have_their_own_methods():
+    text = report_html([section({}, name=name, params={"window": window}) for name, window in (("a", 3), ("b", 4))])
+    assert ("window = 3." in text, "window = 4." in text) == (True, True)
 
 
 def test_a_study_with_no_finished_step_says_so():

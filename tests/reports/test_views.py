@@ -10,8 +10,9 @@ from scipy.stats import zscore
 import genetempo
 from genetempo import Modules, Network, Table
 from genetempo.reports import report_html
+from genetempo.reports.report import report_of
 from tests.builders import course
-from tests.reports.pages import blocks_of, partition, random_network, readable, report_of, section
+from tests.reports.pages import blocks_of, partition, random_network, readable, section
 
 
 def drawn(inputs=None, **outputs):

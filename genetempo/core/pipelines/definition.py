@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from genetempo.core.errors import InputError, clip, examples
 from genetempo.core.kinds import items_of
@@ -14,8 +15,12 @@ from genetempo.core.kinds import items_of
 MOST_STEPS, MOST_REPEATS, MAX_FILE_BYTES = 50, 100, 1 << 20
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 
-Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
-Source = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.@-]{1,129}$")]
+NAME, _SOURCE = r"^[a-z][a-z0-9_]{0,39}$", r"^[A-Za-z0-9_.@-]{1,129}$"
+NAME_RULE = "A name starts with a letter, and has up to 40 lower-case letters, digits and _."
+SOURCE_RULE = "A step reads step.output, or an input by its name. Files are named under [inputs], or by flags."
+
+Name = Annotated[str, Field(pattern=NAME)]
+Source = Annotated[str, Field(pattern=_SOURCE)]
 Column = Annotated[str, Field(pattern=r"^[^\x00=!<>]{1,100}$")]
 ForEach = Column | Annotated[list[Column], Field(min_length=1, max_length=5)]
 
@@ -61,18 +66,20 @@ class Definition(BaseModel, extra="forbid"):
     @classmethod
     def load(cls, source: str | os.PathLike[str] | Mapping[str, Any]) -> Self:
         """From a preset's name, a TOML file, or what such a file holds."""
+        written = source if isinstance(source, Mapping) else _parsed(path_of(source))
         try:
-            return cls.model_validate(source if isinstance(source, Mapping) else _parsed(path_of(source)))
+            return cls.model_validate(written)
         except ValidationError as invalid:
-            fault = invalid.errors()[0]
-            reason = "There is no such field" if fault["type"] == "extra_forbidden" else fault["msg"]
-            raise InputError("invalid_pipeline", f"{clip('.'.join(map(str, fault['loc'])), 120)}: {reason}.") from None
+            raise InputError("invalid_pipeline", _explained(invalid.errors()[0], written)) from None
 
     def adjusted(self, params: Mapping[str, Mapping[str, Any]], for_each: str | list[str] | None = None) -> Self:
         """With these parameters, by step, over its own; and with every repeated step repeated `for_each`."""
         if unknown := [name for name in params if name not in self.steps]:
             message = f"There is no step {examples(unknown)}. The steps are: {', '.join(self.steps)}."
             raise InputError("invalid_pipeline", message, pointer=f"/params/{unknown[0]}")
+        if for_each and not any(step.for_each for step in self.steps.values()):
+            message = "No step of this pipeline is repeated, so for_each would change nothing."
+            raise InputError("invalid_pipeline", message, pointer="/for_each")
         steps = {
             name: step.model_copy(
                 update={
@@ -83,6 +90,23 @@ class Definition(BaseModel, extra="forbid"):
             for name, step in self.steps.items()
         }
         return self.model_copy(update={"steps": steps})
+
+
+def _explained(fault: ErrorDetails, written: Any) -> str:
+    """The fault in the file's own terms. Its location also names the branches of unions, which the file does not."""
+    place = []
+    for key in fault["loc"]:
+        if not isinstance(written, Mapping) or (key not in written and fault["type"] != "missing"):
+            break
+        place.append(str(key))
+        written = written.get(key)
+    reason = {NAME: NAME_RULE, _SOURCE: SOURCE_RULE}.get(fault.get("ctx", {}).get("pattern", ""), f"{fault['msg']}.")
+    if fault["type"] == "extra_forbidden":
+        fields = (Definition if len(place) == 1 else Step).model_fields
+        reason = f"There is no such field. Choose from: {', '.join(fields)}."
+    elif place[0] == "inputs" and len(place) > 1 and fault["type"] == "string_type":
+        reason = f"Give a path, or a table with file and any of: {', '.join(list(FileSpec.model_fields)[1:])}."
+    return f"{clip('.'.join(place), 120)}: {reason}"
 
 
 def path_of(source: str | os.PathLike[str]) -> Path:
@@ -97,6 +121,6 @@ def _parsed(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError("too_large", f"{path.name} is over {MAX_FILE_BYTES:,} bytes, so it is no pipeline file.")
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        return {"title": path.stem} | tomllib.loads(path.read_text("utf-8-sig"))
     except (ValueError, RecursionError) as fault:
         raise InputError("invalid_pipeline", f"{path.name} is not TOML in UTF-8: {fault}.") from None

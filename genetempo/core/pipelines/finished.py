@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,22 +23,19 @@ class FinishedSteps:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._used: set[str] = set()
-        self.reused = 0
 
     def get_or_run(
-        self, algorithm: Algorithm, inputs: Mapping[str, Any], params: Mapping[str, Any], threads: int
-    ) -> Result:
+        self, algorithm: Algorithm, inputs: Mapping[str, Any], params: Mapping[str, Any], run: Callable[[], Result]
+    ) -> tuple[Result, bool]:
+        """The result, and whether it had finished before."""
         if self._folder is None:
-            return algorithm.run(inputs, params, threads=threads)
-        key = fingerprint(algorithm, algorithm.parse(params).model_dump(mode="json"), each_input(inputs, digest))
-        self._used.add(key)
+            return run(), False
+        requested = algorithm.parse(params).model_dump(mode="json")
+        self._used.add(key := fingerprint(algorithm, requested, each_input(inputs, digest)))
         with suppress(OSError, ValueError, BadZipFile):  # never written, or cut short
-            result = _load(self._folder / key, algorithm, inputs)
-            self.reused += 1
-            return result
-        result = algorithm.run(inputs, params, threads=threads)
-        _save(self._folder / key, result)
-        return result
+            return _load(self._folder / key, algorithm, inputs), True
+        _save(self._folder / key, result := run())
+        return result, False
 
     def drop_unused(self) -> None:
         for path in self._folder.glob("*") if self._folder else ():

@@ -1,7 +1,9 @@
 """How a pipeline's steps feed each other, checked by kind before anything runs."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
@@ -9,7 +11,7 @@ from genetempo.core import catalogue
 from genetempo.core.algorithm import Port
 from genetempo.core.errors import InputError, examples
 from genetempo.core.kinds import KINDS, items_of
-from genetempo.core.pipelines.definition import Step
+from genetempo.core.pipelines.definition import NAME, NAME_RULE, SOURCE_RULE, Step
 
 
 class Link(NamedTuple):
@@ -47,11 +49,14 @@ class Graph:
             raise _refusal(f"These steps feed each other in a circle: {' → '.join(cycle.args[1])}.", "/steps") from None
         self.inputs = self._inputs()
 
-    def check_inputs(self, given: Mapping[str, Any]) -> None:
-        """`given` holds the description of each input, or a list of them."""
+    def check_names(self, given: Iterable[str]) -> None:
         if unused := [name for name in given if name not in self.inputs]:
             message = f"No step reads the input {examples(unused)}. The inputs are: {', '.join(self.inputs) or 'none'}."
             raise _refusal(message, f"/inputs/{unused[0]}")
+
+    def check_inputs(self, given: Mapping[str, Any]) -> None:
+        """`given` holds the description of each input, or a list of them."""
+        self.check_names(given)
         for name, port in self.inputs.items():
             pointer = f"/inputs/{name}"
             if not given.get(name) and not port.optional:
@@ -87,10 +92,11 @@ class Graph:
 
     def _link(self, step: Step, port: Port, source: str, pointer: str) -> Link:
         feeder, _, output = source.partition(".")
-        if "@" in source or (not output and source not in self.steps):
+        if names_stored_data(source) or (re.match(NAME, source) and source not in self.steps):
             return Link(port, None, source)
         if feeder not in self.steps:
-            raise _refusal(f"There is no step {feeder!r}. The steps are: {', '.join(self.steps)}.", pointer)
+            missing = f"There is no step {feeder!r}. The steps are: {', '.join(self.steps)}. {SOURCE_RULE}"
+            raise _refusal(missing if output else f"{source!r} cannot be an input. {NAME_RULE}", pointer)
         outputs = {made.name: made for made in self.algorithms[feeder].outputs}
         if output not in outputs:
             choices = ", ".join(f"{feeder}.{name}" for name in outputs)
@@ -122,6 +128,11 @@ class Graph:
         return inputs
 
 
+def names_stored_data(source: str) -> bool:
+    """Whether it is a service's data set, by its id or as `name@version`."""
+    return bool(re.fullmatch(r"ds_[0-9a-f]+|[\w-]+@[\w.-]+", source))
+
+
 @contextmanager
 def in_step(name: str) -> Iterator[None]:
     try:
@@ -131,8 +142,11 @@ def in_step(name: str) -> Iterator[None]:
 
 
 def step_error(name: str, error: InputError) -> InputError:
-    pointer = f"/steps/{name.partition('[')[0]}{error.pointer or ''}"
-    return InputError(error.code, f"Step {name}: {error.message}", lines=error.lines, pointer=pointer)
+    """The same error, saying where. It keeps its class, which tells a refusal from a service's passing trouble."""
+    placed = copy(error)
+    placed.message = f"Step {name}: {error.message}"
+    placed.args, placed.pointer = (placed.message,), f"/steps/{name.partition('[')[0]}{error.pointer or ''}"
+    return placed
 
 
 def _refusal(message: str, pointer: str) -> InputError:

@@ -1,16 +1,17 @@
 """From how far a pipeline has got to what can run next. It keeps no state, so it gives the same after a restart."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from genetempo.core.errors import InputError
-from genetempo.core.kinds import items_of
-from genetempo.core.pipelines.graph import Graph, Link
+from genetempo.core.kinds import each_input, items_of
+from genetempo.core.pipelines.graph import Graph, Link, in_step
 from genetempo.core.pipelines.repeats import Repeat, over_files, over_samples
 
 RunState = Literal["waiting", "queued", "running", "succeeded", "failed", "cancelled", "skipped"]
+T = TypeVar("T")
 UNDER_WAY = ("waiting", "queued", "running")
 
 
@@ -44,6 +45,14 @@ class Run:
     outputs: Mapping[str, Data] = field(default_factory=dict)
     error: InputError | None = None
     """Why it failed or was skipped."""
+
+    @property
+    def handles(self) -> dict[str, Any]:
+        return each_input(self.inputs or {}, lambda data: data.handle)
+
+    def record(self) -> dict[str, Any]:
+        facts = {name: getattr(self, name) for name in ("name", "step", "algorithm", "state")}
+        return facts | {"error": as_failure(self.error)}
 
     @property
     def went_wrong(self) -> bool:
@@ -143,15 +152,24 @@ class Schedule:
     def _fetch(self, name: str, link: Link, repeat: Repeat | None) -> list[tuple[Data, str]]:
         """The data for one link, each with its label. What a step did not make is left out."""
         if link.step and self._graph.steps[link.step].columns:
-            runs = [run for run in self._runs.values() if run.step == link.step]
-            if self._is_alike(name, link.step) and link.step in self._repeats:
-                runs = [run for run in runs if run.name == _run_name(link.step, repeat)]
+            runs = self._feeders(name, link.step, repeat)
             _raise_first_failure(runs)
             return [(data, run.label) for run in runs if (data := self._output(run, link.output))]
         whole = self._whole(link)
         if whole and repeat and link.is_divided:
             whole = self._share(link, whole, repeat)
         return [(data, link.step or data.name.partition(".")[0] or link.output) for data in items_of(whole or [])]
+
+    def _feeders(self, name: str, feeder: str, repeat: Repeat | None) -> list[Run]:
+        """The runs of a repeated step that one run reads: its own repeat's, or all of them."""
+        if feeder not in self._repeats:
+            return [self._runs[feeder]]
+        if not (repeat and self._is_alike(name, feeder)):
+            return [self._runs[_run_name(feeder, each)] for each in self._repeats[feeder]]
+        if (match := _run_name(feeder, repeat)) not in self._runs:
+            message = f"It needs {match}, but the samples of {feeder} give no such repeat."
+            raise _StoppedError("failed", InputError("invalid_pipeline", message))
+        return [self._runs[match]]
 
     def _whole(self, link: Link) -> Any:
         return self._output(self._runs[link.step], link.output) if link.step else self._inputs.get(link.output)
@@ -175,6 +193,19 @@ class Schedule:
         if run.state in UNDER_WAY:
             raise _StoppedError("waiting")
         return run.outputs.get(output)
+
+
+def start(graph: Graph, inputs: Mapping[str, Any], take_up: Callable[[Run], T]) -> list[T]:
+    """Refuse what can be seen to be wrong before anything has run. `take_up` gets each first run, and may refuse it."""
+    graph.check_inputs(each_input(inputs, lambda data: data.description))
+    taken = []
+    for run in Schedule(graph, inputs, {}).runs:
+        with in_step(run.name):
+            if run.state == "failed" and run.error:
+                raise run.error
+            if run.inputs is not None:
+                taken.append(take_up(run))
+    return taken
 
 
 def as_failure(error: InputError | None) -> dict[str, str] | None:

@@ -14,7 +14,6 @@ from genetempo.reports.blocks import Block, Context, Figure, Listing, View
 from genetempo.reports.views import courses
 from genetempo.reports.views.charts import chart_blocks
 from genetempo.reports.views.encoding import BLUE, category_colour, number
-from genetempo.reports.views.gene_names import labels_of
 from genetempo.reports.views.times import clock_for
 
 _PROFILES, _HEAT_MAP_GENES = 8, 40
@@ -24,6 +23,7 @@ _SCALES = {"counts": "counts", "linear": "linear values", "log": "log values", "
 
 def expression_view(expression: Expression, context: Context) -> View:
     sheet = Listing("Samples", SampleSheet.of(expression).to_frame(), context.budget // 2)
+    finding = f"The matrix has {matrix_in_words(expression)}."
     clock = clock_for(times := expression.samples["time"], expression.time_unit)
     expression = replace(expression, samples=expression.samples.with_columns(clock.shown(times)), time_unit=clock.unit)
     blocks: list[Block] = []
@@ -31,23 +31,24 @@ def expression_view(expression: Expression, context: Context) -> View:
         if (course := courses.mean_course(logs)) is not None and len(course.points) > 1:
             spread = courses.row_means((course.values - courses.row_means(course.values)) ** 2)[:, 0]
             rows = np.argsort(-spread, kind="stable")[:_HEAT_MAP_GENES]
-            course = replace(course.take_genes(rows), genes=labels_of(expression.genes, [expression])[rows])
+            course = replace(course.take_genes(rows), genes=context.names.labels(expression.genes)[rows])
             if courses.share_an_axis(course):
                 blocks.append(_profiles(course, logs.take_genes(rows[:_PROFILES]), expression))
             blocks.append(_heat_map(course))
         blocks += _sample_figures(logs, context)
-    return View(_finding(expression), [*blocks, sheet])
+    return View(finding, [*blocks, sheet])
 
 
-def _finding(expression: Expression) -> str:
+def matrix_in_words(expression: Expression) -> str:
     genes, samples = expression.values.shape
-    parts = [f"The matrix has {count(genes, 'gene')} in {count(samples, 'sample')}, as {_SCALES[expression.scale]}"]
+    parts = [f"{count(genes, 'gene')} in {count(samples, 'sample')}, as {_SCALES[expression.scale]}"]
     if len(times := expression.samples["time"].drop_nulls().unique().sort()) > 1:
+        times = (clock := clock_for(times, expression.time_unit)).shown(times)
         first, last = (f"{round(time, 3):g}" for time in (times[0], times[-1]))
-        parts.append(f"at {len(times)} times from {first} to {last} {expression.time_unit or ''}".strip())
+        parts.append(f"at {len(times)} times from {first} to {last} {clock.unit or ''}".strip())
     if (conditions := expression.samples["condition"].drop_nulls().n_unique()) > 1:
         parts.append(f"in {conditions} conditions")
-    return ", ".join(parts) + "."
+    return ", ".join(parts)
 
 
 def _profiles(course: Profiles, logs: Expression, given: Expression) -> Figure:

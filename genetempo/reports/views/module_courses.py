@@ -12,7 +12,6 @@ from genetempo.core.preparation.profiles import Profiles
 from genetempo.reports.blocks import Block, Context, Figure, Menu, Spec
 from genetempo.reports.views import courses
 from genetempo.reports.views.encoding import BLUE, INK, number
-from genetempo.reports.views.gene_names import labels_of
 
 _PANELS, _PANELS_ACROSS, _HEAT_MAP_MODULES = 8, 4, 40
 _MOST_CHOICES, _FEWEST_MEMBERS, _MOST_MEMBERS = 500, 12, 50
@@ -31,7 +30,7 @@ class _Drawn(NamedTuple):
 
 def course_blocks(modules: Modules, ranked: pl.DataFrame, context: Context) -> list[Block]:
     """`ranked` has each module's `row`, `heading` and `remark`, in the order to show them."""
-    genes = _gene_course(modules, context.others(Expression))
+    genes = _gene_course(modules, context)
     if len(points := modules.points if genes is None else genes.points) < 2 or points["time"].has_nulls():
         return []
     affordable = int(context.budget / 2 / _BYTES_PER_VALUE / len(points))
@@ -61,9 +60,9 @@ def course_blocks(modules: Modules, ranked: pl.DataFrame, context: Context) -> l
     return [*blocks, Menu(title, choices.to_list(), figures)]
 
 
-def _gene_course(modules: Modules, expressions: list[Expression]) -> Profiles | None:
+def _gene_course(modules: Modules, context: Context) -> Profiles | None:
     """A profile for each of the modules' genes, at their points, from the first matrix that has them."""
-    for expression in expressions:
+    for expression in context.others(Expression):
         rows = match_ids(modules.genes, expression.genes)
         if (rows[modules.members] < 0).mean() > 0.5 or (logs := courses.on_log_scale(expression)) is None:
             continue
@@ -75,9 +74,7 @@ def _gene_course(modules: Modules, expressions: list[Expression]) -> Profiles | 
         if columns.min() >= 0:
             values = course.values[np.ix_(rows, columns)]
             values[rows < 0] = np.nan
-            return courses.on_the_clock(
-                Profiles(labels_of(modules.genes, expressions), values, points, course.time_unit)
-            )
+            return courses.on_the_clock(Profiles(context.names.labels(modules.genes), values, points, course.time_unit))
     return None
 
 

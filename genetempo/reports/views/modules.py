@@ -7,9 +7,8 @@ import polars as pl
 
 from genetempo.core.errors import count
 from genetempo.core.fdr import ALPHA
-from genetempo.core.kinds import Expression, GeneSets, Modules, Table
+from genetempo.core.kinds import GeneSets, Modules, Table
 from genetempo.reports.blocks import Context, Listing, View
-from genetempo.reports.views.gene_names import with_names
 from genetempo.reports.views.module_courses import course_blocks
 from genetempo.reports.views.sizes import module_sizes, size_figures
 from genetempo.reports.views.times import Clock, clock_for
@@ -25,7 +24,7 @@ def modules_view(modules: Modules, context: Context) -> View:
     blocks = [
         *course_blocks(modules, ranked, context),
         *module_sizes(modules.sizes, context),
-        Listing("Members", with_names(modules.to_frame(), "gene", context.others(Expression)), context.budget // 2),
+        Listing("Members", context.names.beside(modules.to_frame(), "gene"), context.budget // 2),
     ]
     return View(_finding(modules, ranked["significant"]), blocks, _leaders(ranked, modules))
 

@@ -4,11 +4,10 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import count
-from genetempo.core.kinds import Chart, Expression, Network, Table
+from genetempo.core.kinds import Chart, Network, Table
 from genetempo.reports.blocks import Block, Context, Graph, Listing, View
 from genetempo.reports.payload import MOST_ROWS
 from genetempo.reports.views.charts import chart_blocks
-from genetempo.reports.views.gene_names import labels_of, with_names
 from genetempo.reports.views.sizes import size_figures
 from genetempo.reports.wording import how_many_significant
 
@@ -28,8 +27,8 @@ def network_view(network: Network, context: Context) -> View:
     if edges.schema.get("significant") == pl.Boolean:
         passes = edges["significant"].fill_null(True).to_numpy()
         finding += f" {how_many_significant(int(passes.sum()), len(edges), 'edge')}"
-    order, nodes = _strongest(edges, passes), with_names(network.nodes, "node", context.others(Expression))
-    labels = labels_of(nodes["node"], context.others(Expression))
+    order, nodes = _strongest(edges, passes), context.names.beside(network.nodes, "node")
+    labels = context.names.labels(nodes["node"])
     blocks: list[Block] = [_graph(network, labels, order, passes, context.budget)]
     if passes.any():
         ends = network.ends[:, passes]
@@ -48,7 +47,7 @@ def network_view(network: Network, context: Context) -> View:
         nodes = nodes[np.argsort(np.negative(strength), kind="stable")]
     listed = edges.drop(_ABOUT_THE_WHOLE, strict=False)[order]
     for end in ("source", "target"):
-        listed = with_names(listed, end, context.others(Expression), f"{end}_name")
+        listed = context.names.beside(listed, end, f"{end}_name")
     blocks.append(Listing("Edges, strongest first", listed, context.budget * 2 // 3, len(edges)))
     return View(finding, [*blocks, Listing("Nodes", nodes, context.budget // 4)])
 

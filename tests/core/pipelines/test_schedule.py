@@ -1,16 +1,22 @@
 """The graph's checks and the schedule, through the library."""
 
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import genetempo
-from genetempo import InputError
+from genetempo import InputError, Table
+from genetempo.core.algorithm import algorithm
 from genetempo.core.catalogue import CATALOGUE
 from genetempo.core.pipelines.definition import PRESETS, Definition
+from genetempo.core.pipelines.finished import FinishedSteps
 from genetempo.core.pipelines.graph import Graph
+from genetempo.core.pipelines.runner import Runner
 from genetempo.core.pipelines.schedule import Data, Schedule, Started, progress
+from genetempo.core.sharded import Sharded, concatenate
 from tests.builders import course, sets_of
 
 
@@ -80,6 +86,48 @@ def test_repeats_are_found_in_an_earlier_steps_output_and_follow_through():
     )
 
 
+def test_a_study_maps_its_steps_to_their_results():
+    study = genetempo.pipeline(means(), {"course": COURSE})
+    assert list(study) == ["means[subject=a,b]", "means[subject=c]", "all"]
+    assert study.repeats("means") == {"a,b": study["means[subject=a,b]"], "c": study["means[subject=c]"]}
+    with pytest.raises(InputError, match="by name"):
+        genetempo.pipeline(means(), COURSE)
+
+
+def test_a_repeat_that_one_of_its_feeders_lacks_is_refused():
+    """Leaving that input out instead would change the analysis without a word."""
+    steps = {
+        "mrna": step("select_samples", "subject", {"where": ["time>=0"]}, expression="course"),
+        "protein": step("select_samples", "subject", {"where": ["time>=0"]}, expression="other"),
+        "both": step(
+            "protein_regulators", "subject", expression="mrna.expression", proteins="protein.expression", modules="sets"
+        ),
+    }
+    other = course(COURSE.values, [0, 1] * 3, subject=list("ccddee"))
+    with pytest.raises(InputError, match=r"It needs protein\[subject=a,b\], but"):
+        genetempo.pipeline({"steps": steps}, {"course": COURSE, "other": other, "sets": sets_of({"a": ["g"]})})
+
+
+@algorithm(version=1)
+def endless() -> Sharded[Table]:
+    """Go on until stopped, or for a minute."""
+    return Sharded(range(6000), lambda _: threading.Event().wait(0.01) or {}, concatenate)
+
+
+def test_progress_moves_within_a_step_and_an_interrupt_stops_it(monkeypatch):
+    def interrupt(at):
+        if at.fraction > 0:
+            raise KeyboardInterrupt
+
+    monkeypatch.setitem(CATALOGUE, "endless", __name__)
+    before = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        Runner(FinishedSteps(None), 1, interrupt).run(Definition(steps={"a": step("endless")}), {})
+    for thread in set(threading.enumerate()) - before:
+        thread.join(20)
+        assert not thread.is_alive()
+
+
 def test_an_output_that_was_not_made_is_left_out_and_is_no_failure():
     assert gathered(genetempo.pipeline(means(omit_over=50), {"course": COURSE})) == {"a,b": 2}
     study = genetempo.pipeline(means(omit_over=0), {"course": COURSE})
@@ -145,10 +193,15 @@ def test_kept_steps_are_not_run_again_unless_their_request_or_files_changed(tmp_
         ({"a": step("simulate_modules")}, "No step reads the input 'course'"),
         ({"a": step("prepare", "replicate", expression="course")}, "do not differ in that"),
         ({"a": step("ihc", expression="course")}, "Step a: This needs a series of at least"),
-        ({"A b": step("prepare", expression="course")}, "steps.A b"),
+        ({"A b": step("prepare", expression="course")}, "steps.A b: A name starts with a letter"),
+        ({"a": step("prepare", expression="data/counts.tsv")}, "steps.a.inputs.expression: A step reads"),
+        ({"a": step("prepare", expression="counts.tsv")}, "Files are named under"),
+        ({"a": step("prepare", expression="My-counts")}, "cannot be an input"),
+        ({"a": step("ihc", expression="course") | {"alpha": 0.8}}, "steps.a.alpha: .* params"),
+        ({"a": {"inputs": {}}}, "steps.a.algorithm: Field required"),
         ({f"s{n}": step("simulate_modules") for n in range(51)}, "at most 50"),
     ],
-    ids=range(16),
+    ids=range(21),
 )
 def test_a_wrong_pipeline_is_refused_before_anything_runs(steps, mention):
     with pytest.raises(InputError, match=mention):

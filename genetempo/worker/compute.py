@@ -26,7 +26,7 @@ Task = RunParts | Advance | ReadFiles | Export | ReadRows | WriteDossier
 _REQUEST = TypeAdapter[Any](tuple[dict[str, str], Annotated[Task, Field(discriminator="task")]])
 
 
-def main(store_url: str, role: str) -> None:
+def main(store_url: str, role: str, memory_limit: str) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the answers
     logs.start()
@@ -36,12 +36,12 @@ def main(store_url: str, role: str) -> None:
     if role == "jobs":
         _prepare_for_jobs()
     gc.freeze()  # or each full collection walks all that was imported
-    handlers = _handlers(blobs)
+    handlers = _handlers(blobs, int(memory_limit))
     while True:
         try:
             ids, task = _REQUEST.validate_json(tasks.get(timeout=_IDLE_SECONDS))
         except Empty:
-            handlers = _handlers(blobs)  # lets go of the last job's data
+            handlers = _handlers(blobs, int(memory_limit))  # lets go of the last job's data
             continue
         _say(answers, b"")  # from here on, a death counts against the task
         with logs.about(**ids):
@@ -65,8 +65,8 @@ def _say(answers: IO[bytes], line: bytes) -> None:
     answers.flush()
 
 
-def _handlers(blobs: BlobStore) -> dict[type, Any]:
-    stages, files = Stages(blobs), Files(blobs)
+def _handlers(blobs: BlobStore, memory_limit: int) -> dict[type, Any]:
+    stages, files = Stages(blobs, memory_limit), Files(blobs)
     return {
         RunParts: stages.run_parts,
         Advance: stages.advance,

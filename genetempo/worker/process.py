@@ -56,8 +56,9 @@ class ComputeProcess:
             self.stop()
             # It gets no secrets, and does not import from the folder that the service was started in.
             environment = {name: value for name, value in os.environ.items() if not name.startswith("GENETEMPO_")}
+            arguments = self._settings.store, self._role, str(self._settings.max_memory_bytes)
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "genetempo.worker.compute", self._settings.store, self._role],
+                [sys.executable, "-P", "-m", "genetempo.worker.compute", *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=environment | _ONE_THREAD | ({"POLARS_MAX_THREADS": "1"} if self._role == "jobs" else {}),

@@ -21,14 +21,14 @@ from genetempo.services.tasks import Advance, Finished, PartsDone, Plan, RunPart
 MOST_SHARDS = 2048
 _SHORTEST, _LONGEST, _SHARE = 0.1, 1.0, 1 / 8  # a trip through the queue costs about 0.01 s
 _UNSHARDED_SECONDS = 0.4
-_KEPT_PLANS, _KEPT_BYTES = 3, 600e6
+_KEPT_PLANS, _KEPT_SHARE = 3, 1 / 8  # of the memory limit
 
 
 class Stages:
     """Keeps the last few plans, since jobs take turns and a plan can take longer to build than a shard to run."""
 
-    def __init__(self, blobs: BlobStore) -> None:
-        self._blobs = blobs
+    def __init__(self, blobs: BlobStore, memory_limit: int) -> None:
+        self._blobs, self._kept_bytes = blobs, _KEPT_SHARE * memory_limit
         self._plans: dict[str, tuple[int, Any]] = {}  # by job, the latest last: the stage and its plan
 
     def run_parts(self, task: RunParts) -> PartsDone:
@@ -80,7 +80,8 @@ class Stages:
 
     def _build(self, job: Plan) -> Any:
         # Other jobs' plans would count against this one's memory.
-        while self._plans and (len(self._plans) >= _KEPT_PLANS or psutil.Process().memory_info().rss > _KEPT_BYTES):
+        memory = psutil.Process().memory_info
+        while self._plans and (len(self._plans) >= _KEPT_PLANS or memory().rss > self._kept_bytes):
             del self._plans[next(iter(self._plans))]
         algorithm = catalogue.find(job.algorithm)
         if algorithm.version != job.algorithm_version:

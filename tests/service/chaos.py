@@ -135,7 +135,7 @@ class Faults:
         states = {}
         for process in (process for parent in self._stack.workers or [self._stack.api] for process in parent.family()):
             with suppress(psutil.NoSuchProcess):
-                if process.cmdline()[-1:] == ["jobs"]:
+                if "jobs" in process.cmdline():
                     states[process] = process.status()
         return sorted(states, key=lambda process: states[process] != psutil.STATUS_RUNNING)
 

@@ -138,6 +138,13 @@ def magnitude(_: Any, a: Any) -> Any:
 
 
 @intrinsic
+def widen(_: Any, a: Any) -> Any:
+    """A float32 vector as float64."""
+    wide = Vector(types.float64, a.lanes)
+    return wide(a), lambda context, builder, _, args: builder.fpext(args[0], context.get_value_type(wide))
+
+
+@intrinsic
 def at_least(_: Any, a: Any, b: Any) -> Any:
     """An integer whose bit i says whether `a[i] >= b[i]`."""
 
@@ -161,10 +168,10 @@ def any_bit(_: Any, a: Any) -> Any:
 
 @intrinsic
 def lowest_bit(_: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a word that is not zero."""
+    """The position of the lowest set bit of a word, or its width if it is zero."""
 
     def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return builder.zext(builder.cttz(args[0], ir.IntType(1)(1)), ir.IntType(64))
+        return builder.zext(builder.cttz(args[0], cgutils.false_bit), ir.IntType(64))
 
     return types.int64(word), build
 

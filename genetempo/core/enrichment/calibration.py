@@ -5,14 +5,15 @@ annotations and record the strongest evidence over all candidates and sets. Judg
 maxima controls the family-wise error, whatever is then picked from among the candidates.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from genetempo.core.enrichment.annotation import Annotation
-from genetempo.core.enrichment.scan import BLOCK, evidence_ladders, index_type, pad_sets, scan, transpose_block
+from genetempo.core.enrichment.scan import BLOCK, index_type, pad_sets, scan
 from genetempo.core.fdr import ALPHA
 from genetempo.core.ids import match_ids
 from genetempo.core.kinds import Expression
@@ -47,48 +48,50 @@ class Null(NamedTuple):
 
 
 class Calibration:
-    """The parts, their runner and their merge. Candidates are rows of gene bits, by rising size."""
+    """The parts, their runner and their merge. Candidates come by rising size; `members` gives some as gene bits."""
 
     def __init__(
         self,
         annotation: Annotation,
-        members: np.ndarray,
+        members: Callable[[np.ndarray], np.ndarray],
         sizes: np.ndarray,
         permutations: int,
         seed: int,
         levels: np.ndarray | None = None,
     ) -> None:
-        sets, rng = annotation.sets, np.random.default_rng([seed, 1])
-        self._members, self._sizes, self._factorials = members, sizes, annotation.factorials
-        self._n_genes = n_genes = len(sets.genes)
+        sets, n_genes = annotation.sets, len(annotation.sets.genes)
+        self._annotation, self._members, self._sizes = annotation, members, sizes
+        self._permutations, self._seed, self._levels = permutations, seed, levels
         self.bar = float(-np.log10(ALPHA / len(sets)))
         """Bonferroni's bar for one candidate: weaker evidence adds nothing to a score."""
-        self.parts = blocks(len(sizes), 2 * BLOCK) or [slice(0, 0)]
+        self.parts = blocks(len(sizes), BLOCK) or [slice(0, 0)]
 
-        self._owners = np.tile(np.arange(n_genes + 1, dtype=index_type(n_genes)), (permutations + 1, 1))
-        for alike in _exchangeable(annotation, levels):
-            self._owners[1:, alike] = rng.permuted(self._owners[1:, alike], axis=1)
-
-        gene_keys = rng.integers(0, 2**64, n_genes, np.uint64)
+        gene_keys = np.random.default_rng(0).integers(0, 2**64, n_genes, np.uint64)
         set_keys = np.add.reduceat(gene_keys[sets.members], sets.offsets[:-1])
         _, distinct, copies = np.unique(set_keys, return_index=True, return_counts=True)
-        by_size = np.argsort(sets.sizes[distinct], kind="stable")
+        by_size = np.lexsort((distinct, sets.sizes[distinct]))
         self._sets, self._copies = pad_sets(sets.offsets, sets.members, distinct[by_size], n_genes), copies[by_size]
 
+    @cached_property
+    def shuffles(self) -> np.ndarray:
+        """Which gene takes each gene's annotations: itself in the first row. The last column is for the padding."""
+        n_genes, rng = len(self._annotation.sets.genes), np.random.default_rng([self._seed, 1])
+        shuffles = np.tile(np.arange(n_genes + 1, dtype=index_type(n_genes)), (self._permutations + 1, 1))
+        for alike in _exchangeable(self._annotation, self._levels):
+            for shuffle in shuffles[1:]:
+                shuffle[alike] = rng.permutation(alike)
+        return shuffles
+
     def run(self, part: slice) -> Arrays:
-        maxima, nowhere = np.zeros(len(self._owners) - 1), np.zeros((0, 0))
-        found = np.zeros((part.stop - part.start, len(self._copies)))
-        for rows in blocks(len(found), BLOCK):
-            block, sizes = transpose_block(self._members[part][rows], self._n_genes), self._sizes[part][rows].copy()
-            ladders = evidence_ladders(self._sets.distinct_sizes, sizes[0], self._factorials)
-            scan(block, sizes, self._sets, self._owners[0], ladders, self._factorials, self.bar, found[rows])
-            for b, owners in enumerate(self._owners[1:]):
-                maxima[b] = scan(block, sizes, self._sets, owners, ladders, self._factorials, maxima[b], nowhere)
-        candidates, sets = np.divmod(np.flatnonzero(found > 0), len(self._copies))
+        sizes, hits, maxima = self._sizes[part], np.empty((0, 3)), np.zeros(self._permutations)
+        if len(sizes):
+            members = self._members(np.arange(part.start, part.stop))
+            hits, maxima = scan(members, sizes, self._sets, self.shuffles, self._annotation.factorials, self.bar)
+        candidates, sets, evidence = hits[np.argsort(hits[:, 0].astype(np.int16), kind="stable")].T
         return {
-            "counts": np.bincount(candidates, minlength=len(found)),
+            "counts": np.bincount(candidates.astype(int), minlength=len(sizes)),
             "sets": sets.astype(np.int32),
-            "evidence": found[candidates, sets],
+            "evidence": evidence.copy(),
             "maxima": maxima[None],
         }
 

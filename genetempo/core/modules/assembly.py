@@ -23,9 +23,8 @@ def as_modules(
     course, members, scores = search.course, [np.empty(0, int)], [np.empty(0)]
     shape = (len(chosen), len(course.points))
     means, active_points = np.empty(shape), np.empty(shape, bool)
-    for row, candidate in enumerate(chosen):
-        bits = candidates.members[candidate].astype("<u4").view(np.uint8)
-        genes = np.flatnonzero(np.unpackbits(bits, bitorder="little"))
+    for row, (candidate, words) in enumerate(zip(chosen, search.members(candidates, chosen), strict=True)):
+        genes = np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
         active, centre = candidates.active[candidate], candidates.centres[candidate]
         values = search.for_genes[genes]
         signs = np.where(search.settings.allow_inverted & (values @ centre < 0), -1.0, 1.0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -204,20 +205,21 @@ def _plan(expression: Expression, gene_sets: GeneSets, settings: p.Settings, tun
 
     def calibrate(state: Arrays) -> Sharded[TunedModules]:
         found = Candidates(**state)
-        calibration = Calibration(annotation, found.members, found.sizes, tuning.permutations, settings.seed, levels)
+        members = partial(search.members, found)
+        calibration = Calibration(annotation, members, found.sizes, tuning.permutations, settings.seed, levels)
 
         def finish(parts: Iterator[Arrays]) -> TunedModules:
             hits, null = calibration.merge(parts)
             penalties = np.log(found.sizes) if tuning.size_penalty == "log" else np.sqrt(found.sizes)
             scores, strongest = enrichment_scores(hits, penalties)
-            most = tuning.max_modules + 1
+            steps, most = search.last_steps(found), tuning.max_modules + 1
             if tuning.procedure == "paper":
                 ranked = best_per_seed(found.found.reshape(len(found.found), -1), scores, strongest)
-                chosen = capped(merge_similar(found.members, found.sizes, ranked, most), tuning.max_modules)
+                chosen = capped(merge_similar(steps, found.sizes, ranked, most), tuning.max_modules)
             else:
-                among = found.members, found.sizes, hits
-                chosen = select_greedily(*among, penalties, calibration.bar, null.cutoff, most)
-                chosen = without_superseded(*among, capped(chosen, tuning.max_modules), null.cutoff)
+                chosen = select_greedily(steps, found.sizes, hits, penalties, calibration.bar, null.cutoff, most)
+                chosen = capped(chosen, tuning.max_modules)
+                chosen = without_superseded(members(chosen), hits, chosen, null.cutoff)
             refit = tuning.procedure == "default" and settings.contiguous
             modules = as_modules(search, found, chosen, tuned=True, refit=refit)
             return _tables(modules, annotation, null, _grid(modules, settings, found, chosen, scores), len(scores))

@@ -1,7 +1,8 @@
 """The kernels of the signature algorithms: seeds, the time step, the gene step and their iteration.
 
 Y is held twice in float32: as `rows` for the time step, which adds up members, and as `tiles` of 32 genes for
-the gene step, which visits every gene. A module's members are one bit per gene, in words of 32.
+the gene step, which visits every gene and gives one bit for each, in words of 32. Members are not kept, since they
+would take more room than all else: a run's last gene step gives them again.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genetempo.core.compiled import kernel
-from genetempo.core.simd import at_least, fma, load, lowest_bit, magnitude, splat, store
+from genetempo.core.simd import at_least, count_bits, fma, get, load, lowest_bit, magnitude, put, splat, store, widen
 
 LANES = 32
 COSINE, EUCLIDEAN, SIGNATURE = 0, 1, 2
@@ -41,7 +42,6 @@ class Rules(NamedTuple):
 class Runs(NamedTuple):
     """The state in which each run ended. A run that gave up has size 0."""
 
-    members: np.ndarray  # runs x words
     active: np.ndarray  # runs x times
     centres: np.ndarray  # runs x times: what the members were compared with
     sizes: np.ndarray
@@ -56,6 +56,18 @@ class _View(NamedTuple):
     times: np.ndarray
     dots: np.ndarray
     norms: np.ndarray
+
+
+class LastSteps(NamedTuple):
+    """What it takes to repeat the last gene step of runs. One thread at a time may use it."""
+
+    course: Course
+    rules: Rules
+    pools: np.ndarray  # each run searched this many of the first genes
+    tau_gene: np.ndarray
+    active: np.ndarray
+    centres: np.ndarray
+    view: _View
 
 
 def as_rows(values: np.ndarray) -> np.ndarray:
@@ -204,8 +216,18 @@ def _outlying_times(mean: np.ndarray, tau: float, times: np.ndarray) -> int:
 
 
 @kernel
-def _select_genes(rules: Rules, n_genes: int, times: np.ndarray, view: _View, tau: float, genes: np.ndarray) -> int:
-    """The gene step: list the genes within `tau` of the centre and return their number."""
+def _sum_of_squares(values: np.ndarray) -> float:
+    sums, totals = splat(0.0, LANES), np.empty(LANES)
+    for first in range(0, len(values), LANES):
+        some = load(values, first, LANES)
+        sums = sums + widen(some * some)
+    store(totals, 0, sums)
+    return float(totals.sum())
+
+
+@kernel
+def _select_genes(rules: Rules, n_genes: int, times: np.ndarray, view: _View, tau: float, words: np.ndarray) -> int:
+    """The gene step: set the bits of the genes within `tau` of the centre, and return their number."""
     dots, norms, length = view.dots, view.norms, 0.0
     for t in times:
         length += view.mean[t] * view.mean[t]
@@ -214,11 +236,8 @@ def _select_genes(rules: Rules, n_genes: int, times: np.ndarray, view: _View, ta
         slope, offset = (1 - tau) ** 2 * length, 1e-30
     elif rules.method == EUCLIDEAN:
         slope, offset = 0.5, length / 2 - tau * len(times)
-    else:
-        squares = 0.0  # ISA's columns are centred, so the scores' mean is 0
-        for gene in range(n_genes):
-            squares += dots[gene] * dots[gene]
-        slope, offset = 0.0, tau * math.sqrt(squares / (n_genes - 1)) + 1e-30
+    else:  # ISA searches all genes, and its columns are centred, so the scores' mean is 0
+        slope, offset = 0.0, tau * math.sqrt(_sum_of_squares(dots) / (n_genes - 1)) + 1e-30
     slopes, offsets = splat(np.float32(slope), LANES), splat(np.float32(offset), LANES)
     count = 0
     for first in range(0, n_genes, LANES):
@@ -228,11 +247,25 @@ def _select_genes(rules: Rules, n_genes: int, times: np.ndarray, view: _View, ta
             score = score * magnitude(dot)
         word = at_least(score, fma(slopes, load(norms, first, LANES), offsets))
         word &= (1 << min(LANES, n_genes - first)) - 1
-        while word:
-            genes[count] = first + lowest_bit(word)
-            count += 1
-            word &= word - 1
+        put(words, first // LANES, word)
+        count += count_bits(word)
     return count
+
+
+@kernel
+def _list_genes(words: np.ndarray, genes: np.ndarray) -> None:
+    """Write four at a time, needed or not, so that the processor can foresee the loop. `genes` has room for that."""
+    count = 0
+    for position in range(len(words)):
+        word = np.int64(words[position])
+        at, count = count, count + count_bits(word)
+        while True:
+            for i in range(4):
+                put(genes, at + i, position * LANES + lowest_bit(word))
+                word &= word - 1
+            at += 4
+            if not word:
+                break
 
 
 @kernel
@@ -281,8 +314,6 @@ def _look(
 @kernel
 def _record(runs: Runs, run: int, genes: np.ndarray, times: np.ndarray, centre: np.ndarray, key: np.uint64) -> None:
     runs.sizes[run], runs.keys[run] = len(genes), key
-    for gene in genes:
-        runs.members[run, gene // LANES] |= 1 << (gene % LANES)
     for t in times:
         runs.active[run, t], runs.centres[run, t] = True, centre[t]
 
@@ -301,7 +332,8 @@ def _iterate(
     later_view: _View,
     runs: Runs,
 ) -> None:
-    genes, weights = np.empty(n_genes, np.int64), np.empty(n_genes, np.float32)
+    genes, weights = np.empty(n_genes + 4, np.int64), np.empty(n_genes, np.float32)
+    words = np.empty((n_genes + LANES - 1) // LANES, np.uint32)
     history, run = np.empty(rules.rounds, np.uint64), 0
     for seed in range(len(seeds)):
         for tau_t in tau_time:
@@ -310,9 +342,10 @@ def _iterate(
                 view, count, goal = first_view, first_count, np.uint64(0)
                 for step in range(rules.rounds):
                     times = view.times[:count]
-                    size = _select_genes(rules, n_genes, times, view, tau_g, genes) if count else 0
+                    size = _select_genes(rules, n_genes, times, view, tau_g, words) if count else 0
                     if not rules.min_size <= size <= rules.max_size:
                         break
+                    _list_genes(words, genes)
                     key = history[step] = _state_key(genes[:size], times, keys)
                     if step == 0 and rules.keep_first:
                         _record(runs, run + 1, genes[:size], times, view.mean, key)
@@ -331,7 +364,7 @@ def _iterate(
                 run += 1 + rules.keep_first
 
 
-def _blank_view(course: Course) -> _View:
+def blank_view(course: Course) -> _View:
     mean, square = np.empty((2, course.rows.shape[1]), np.float32)
     dots, norms = np.empty((2, len(course.tiles) * LANES), np.float32)
     return _View(mean, square, np.empty(course.tiles.shape[1], np.int64), dots, norms)
@@ -351,15 +384,29 @@ def iterate(
 
     With `rules.keep_first`, each run's last state is followed by its state after one round.
     """
-    words, n_times, _ = course.tiles.shape
+    n_times = course.tiles.shape[1]
     count = len(seeds) * len(tau_time) * len(tau_gene) * (1 + rules.keep_first)
     runs = Runs(
-        np.zeros((count, words), np.uint32),
         np.zeros((count, n_times), np.bool_),
         np.zeros((count, n_times), np.float32),
         np.zeros(count, np.int64),
         np.zeros(count, np.uint64),
     )
-    first_view, later_view = _blank_view(course), _blank_view(course)
+    first_view, later_view = blank_view(course), blank_view(course)
     _iterate(course, rules, n_genes, seeds, signs, tau_time, tau_gene, keys, first_view, later_view, runs)
     return runs
+
+
+@kernel
+def members(steps: LastSteps, runs: np.ndarray) -> np.ndarray:
+    """The members of some runs: a row of gene bits for each."""
+    course, rules, pools, tau_gene, active, centres, view = steps
+    words = np.zeros((len(runs), len(course.tiles)), np.uint32)
+    for row, run in enumerate(runs):
+        count = 0
+        for t in range(active.shape[1]):
+            view.mean[t], view.times[count] = centres[run, t], t
+            count += active[run, t]
+        _project(course.tiles, pools[run], view.times[:count], view.mean, view.dots, view.norms)
+        _select_genes(rules, pools[run], view.times[:count], view, tau_gene[run], words[row])
+    return words

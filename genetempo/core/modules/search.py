@@ -19,10 +19,10 @@ _SEEDS_PER_PART = 32
 class Candidates(NamedTuple):
     """The distinct results of a search, by rising size."""
 
-    members: np.ndarray
     active: np.ndarray
     centres: np.ndarray
     sizes: np.ndarray
+    pools: np.ndarray  # how many of the most variable genes each was found among
     origins: np.ndarray  # the first run that found each: a flat index into `found`
     found: np.ndarray  # seeds x tau_time x tau_gene x (last round, first round): the candidate, or -1
 
@@ -97,7 +97,8 @@ class Search:
         runs = iteration.iterate(self.kernel_course, self._rules, *part, *taus, self._keys)
         _, first = np.unique(runs.keys, return_index=True)
         first = np.sort(first[runs.sizes[first] > 0])
-        return {name: values[first] for name, values in runs._asdict().items()} | {"run_keys": runs.keys}
+        distinct = {name: values[first] for name, values in runs._asdict().items()}
+        return distinct | {"pools": np.full(len(first), part[0]), "run_keys": runs.keys}
 
     def merge(self, parts: Iterator[Arrays]) -> Arrays:
         """The fields of `Candidates`."""
@@ -114,10 +115,21 @@ class Search:
         found = np.full(len(joined["run_keys"]), -1, np.int32)
         found[finished] = np.argsort(order)[np.searchsorted(keys, joined["run_keys"][finished])]
         shape = (-1, len(self.settings.tau_time), len(self.settings.tau_gene), 1 + self.settings.keep_first)
-        return {name: joined[name][rows[order]] for name in ("members", "active", "centres", "sizes")} | {
+        return {name: joined[name][rows[order]] for name in ("active", "centres", "sizes", "pools")} | {
             "origins": finished[np.unique(found[finished], return_index=True)[1]],
             "found": found.reshape(shape),
         }
+
+    def last_steps(self, found: Candidates) -> iteration.LastSteps:
+        _, _, at_gene, _ = np.unravel_index(found.origins, found.found.shape)
+        tau_gene, view = np.array(self.settings.tau_gene, float)[at_gene], iteration.blank_view(self.kernel_course)
+        return iteration.LastSteps(
+            self.kernel_course, self._rules, found.pools, tau_gene, found.active, found.centres, view
+        )
+
+    def members(self, found: Candidates, chosen: np.ndarray) -> np.ndarray:
+        """The `chosen` candidates' genes, a bit each, in words of 32."""
+        return iteration.members(self.last_steps(found), chosen)
 
 
 def _unit_power(values: np.ndarray, axis: int) -> np.ndarray:

@@ -1,9 +1,13 @@
-"""Choose a few distinct modules from many overlapping candidates, which are rows of gene bits."""
+"""Choose a few distinct modules from many overlapping candidates. Members are fetched only for those in line."""
+
+import heapq
 
 import numpy as np
 
 from genetempo.core.compiled import kernel
 from genetempo.core.enrichment.calibration import Hits
+from genetempo.core.modules.iteration import LastSteps, members
+from genetempo.core.simd import count_bits
 
 MERGE_JACCARD = 0.5
 SEPARATE_SHARE = 0.2
@@ -11,35 +15,37 @@ MIN_IMPROVEMENT = 1.0  # in -log10 p: a module that only repeats a term must be 
 
 
 @kernel
-def _is_distinct(members: np.ndarray, sizes: np.ndarray, candidate: int, kept: np.ndarray, separate: bool) -> bool:
-    for other in kept:
+def _is_distinct(steps: LastSteps, sizes: np.ndarray, line: np.ndarray, bits: np.ndarray, separate: bool) -> bool:
+    """Whether the last candidate of `line` differs enough from the others. `bits` has their genes, and gets its."""
+    last = len(line) - 1
+    own = members(steps, line[last:])[0]
+    for other in range(last):
         shared = 0
-        for position in range(members.shape[1]):
-            word = np.int64(members[candidate, position] & members[other, position])
-            while word:  # LLVM makes this one instruction
-                word &= word - 1
-                shared += 1
-        if shared >= MERGE_JACCARD * (sizes[candidate] + sizes[other] - shared):
+        for position in range(len(own)):
+            shared += count_bits(own[position] & bits[other, position])
+        if shared >= MERGE_JACCARD * (sizes[line[last]] + sizes[line[other]] - shared):
             return False
-        if separate and shared >= SEPARATE_SHARE * min(sizes[candidate], sizes[other]):
+        if separate and shared >= SEPARATE_SHARE * min(sizes[line[last]], sizes[line[other]]):
             return False
+    for position in range(len(own)):
+        bits[last, position] = own[position]
     return True
 
 
 @kernel
-def merge_similar(members: np.ndarray, sizes: np.ndarray, ranked: np.ndarray, most: int) -> np.ndarray:
+def merge_similar(steps: LastSteps, sizes: np.ndarray, ranked: np.ndarray, most: int) -> np.ndarray:
     """The paper's merging: go down `ranked`, dropping each candidate that resembles one already kept."""
-    kept, count = np.empty(most, np.int64), 0
+    kept, bits, count = np.empty(most, np.int64), np.empty((most, len(steps.course.tiles)), np.uint32), 0
     for candidate in ranked:
-        if count < most and _is_distinct(members, sizes, candidate, kept[:count], False):
+        if count < most:
             kept[count] = candidate
-            count += 1
+            count += _is_distinct(steps, sizes, kept[: count + 1], bits, False)
     return kept[:count]
 
 
 @kernel
 def select_greedily(
-    members: np.ndarray, sizes: np.ndarray, hits: Hits, penalties: np.ndarray, bar: float, cutoff: float, most: int
+    steps: LastSteps, sizes: np.ndarray, hits: Hits, penalties: np.ndarray, bar: float, cutoff: float, most: int
 ) -> np.ndarray:
     """Keep taking the distinct candidate that adds most evidence to what the kept ones have shown.
 
@@ -47,32 +53,29 @@ def select_greedily(
     since two unrelated modules can be enriched for the same sets.
     """
     offsets, sets, evidence, copies = hits
-    kept, count, before = np.empty(most, np.int64), 0, -1
-    shown, gains = np.empty(len(copies)), np.empty(len(sizes))
+    kept, bits = np.empty(most, np.int64), np.empty((most, len(steps.course.tiles)), np.uint32)
+    shown, tried, count, before = np.empty(len(copies)), np.zeros(len(sizes), np.bool_), 0, -1
     while before < count < most:
-        before, shown[:], gains[:] = count, bar, np.inf
-        while count < most:
-            best, best_gain = -1, 0.0
-            for candidate in range(len(sizes)):
-                if gains[candidate] <= best_gain:  # gains only fall, so an old one is a bound
-                    continue
-                gain, convincing = 0.0, False
+        before, shown[:] = count, bar
+        queue = [(-np.inf, candidate) for candidate in range(len(sizes)) if not tried[candidate]]
+        while queue and count < most:
+            _, candidate = heapq.heappop(queue)
+            gain, convincing = 0.0, False
+            for i in range(offsets[candidate], offsets[candidate + 1]):
+                excess = evidence[i] - shown[sets[i]]
+                gain += copies[sets[i]] * max(0.0, excess)
+                convincing |= evidence[i] > cutoff and (shown[sets[i]] == bar or excess > MIN_IMPROVEMENT)
+            if not convincing:
+                continue
+            entry = -gain / penalties[candidate], candidate
+            if queue and entry > queue[0]:  # gains only fall, so those in the queue are bounds
+                heapq.heappush(queue, entry)
+                continue
+            kept[count], tried[candidate] = candidate, True
+            if _is_distinct(steps, sizes, kept[: count + 1], bits, before > 0):
+                count += 1
                 for i in range(offsets[candidate], offsets[candidate + 1]):
-                    excess = evidence[i] - shown[sets[i]]
-                    gain += copies[sets[i]] * max(0.0, excess)
-                    convincing |= evidence[i] > cutoff and (shown[sets[i]] == bar or excess > MIN_IMPROVEMENT)
-                gains[candidate] = gain / penalties[candidate] if convincing else 0.0
-                if gains[candidate] > best_gain:
-                    if _is_distinct(members, sizes, candidate, kept[:count], before > 0):
-                        best, best_gain = candidate, gains[candidate]
-                    else:
-                        gains[candidate] = 0.0
-            if best < 0:
-                break
-            kept[count] = best
-            count += 1
-            for i in range(offsets[best], offsets[best + 1]):
-                shown[sets[i]] = max(shown[sets[i]], evidence[i])
+                    shown[sets[i]] = max(shown[sets[i]], evidence[i])
     return kept[:count]
 
 
@@ -94,18 +97,17 @@ def best_per_seed(found: np.ndarray, scores: np.ndarray, strongest: np.ndarray) 
     return ranked[best[best < len(ranked)]]
 
 
-def without_superseded(
-    members: np.ndarray, sizes: np.ndarray, hits: Hits, chosen: np.ndarray, cutoff: float
-) -> np.ndarray:
+def without_superseded(bits: np.ndarray, hits: Hits, chosen: np.ndarray, cutoff: float) -> np.ndarray:
     """Drop each module whose significant terms are all shown better by modules that share its genes.
 
     Summed evidence makes a loose union of two modules a good early choice. Once both parts are chosen, it is no use.
+    `bits` has the genes of the `chosen`.
     """
     evidence, kept = np.zeros((len(chosen), len(hits.copies))), np.ones(len(chosen), bool)
     for row, candidate in enumerate(chosen):
         own = slice(*hits.offsets[candidate : candidate + 2])
         evidence[row, hits.sets[own]] = hits.evidence[own]
-    bits, sizes = members[chosen], sizes[chosen]
+    sizes = np.bitwise_count(bits).sum(axis=1)
     for row in range(len(chosen)):
         kin = kept & (np.bitwise_count(bits & bits[row]).sum(axis=1) >= np.minimum(sizes, sizes[row]) / 2)
         terms = evidence[row] > cutoff

@@ -95,7 +95,7 @@ def _plan(expression: Expression, gene_sets: GeneSets | None, settings: p.Settin
     def finish(parts: Iterator[Arrays]) -> FoundModules:
         found = Candidates(**search.merge(parts))
         ranked = np.argsort(-found.sizes * found.active.sum(axis=1), kind="stable")
-        chosen = capped(merge_similar(found.members, found.sizes, ranked, most + 1), most)
+        chosen = capped(merge_similar(search.last_steps(found), found.sizes, ranked, most + 1), most)
         if not len(chosen):
             note("no_modules", "No seed grew into a module. Try looser thresholds.", first=True)
         modules = as_modules(search, found, chosen, tuned=False)

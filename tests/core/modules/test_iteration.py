@@ -29,7 +29,11 @@ def run(for_times, for_genes, rules, seeds, signs, bounds=(0, 40), taus=(TAU_TIM
     )
     keys = np.random.default_rng(0).integers(1, 2**64, sum(for_times.shape), np.uint64)
     runs = iteration.iterate(course, rules, len(for_times), seeds, signs, *taus, keys)
-    members = naive.from_bits(runs.members, len(for_times))
+    pools, every = np.full(len(runs.sizes), len(for_times)), np.arange(len(runs.sizes))
+    tau_gene = np.resize(taus[1].repeat(1 + rules.keep_first), len(every))
+    steps = iteration.LastSteps(course, rules, pools, tau_gene, runs.active, runs.centres, iteration.blank_view(course))
+    members = naive.from_bits(iteration.members(steps, every), len(for_times)) & (runs.sizes > 0)[:, None]
+    assert np.array_equal(members.sum(axis=1), runs.sizes)
     return [
         (tuple(np.flatnonzero(genes)), tuple(np.flatnonzero(times))) if genes.any() else None
         for genes, times in zip(members, runs.active, strict=True)

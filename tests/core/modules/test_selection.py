@@ -20,15 +20,18 @@ def search(expression, **settings):
     settings = Settings(method="cosine", window=3, contiguous=True, max_fraction=0.25, seed=0, **fixed, **settings)
     searching = Search(expression, settings)
     found = Candidates(**searching.merge(map(searching.run, searching.parts)))
-    return searching.course.genes, found, naive.from_bits(found.members, len(searching.course.genes))
+    genes, members = searching.course.genes, searching.members(found, np.arange(len(found.sizes)))
+    return genes, found, naive.from_bits(members, len(genes)), searching.last_steps(found)
 
 
 def calibrate(annotation, modules, permutations):
-    calibration = Calibration(annotation, naive.as_bits(modules), modules.sum(axis=1), permutations, seed=0)
+    calibration = Calibration(annotation, naive.as_bits(modules).__getitem__, modules.sum(axis=1), permutations, seed=0)
     return calibration, *calibration.merge(map(calibration.run, calibration.parts))
 
 
-@pytest.mark.parametrize(("n_genes", "n_candidates", "largest"), [(90, 7, 80), (700, 1100, 60), (600, 40, 590)])
+@pytest.mark.parametrize(
+    ("n_genes", "n_candidates", "largest"), [(90, 7, 80), (700, 1100, 60), (600, 40, 590), (2000, 30, 1900)]
+)
 def test_hits_and_maxima_equal_brute_force(n_genes, n_candidates, largest):
     rng = np.random.default_rng(n_genes)
     modules = np.array([rng.permutation(n_genes) < n for n in np.sort(rng.integers(3, largest, n_candidates))])
@@ -41,7 +44,7 @@ def test_hits_and_maxima_equal_brute_force(n_genes, n_candidates, largest):
     for row, a, b in zip(expected, hits.offsets[:-1], hits.offsets[1:], strict=True):
         listed = np.repeat(hits.evidence[a:b], hits.copies[hits.sets[a:b]])
         assert np.sort(listed) == pytest.approx(np.sort(row[row > calibration.bar]), rel=1e-9)
-    maxima = [naive.evidence(modules[:, owners[:-1]], sets).max() for owners in calibration._owners[1:]]
+    maxima = [naive.evidence(modules[:, owners[:-1]], sets).max() for owners in calibration.shuffles[1:]]
     assert null.maxima == pytest.approx(np.sort(maxima), rel=1e-9)
 
 
@@ -58,11 +61,11 @@ def test_the_cutoff_is_where_p_adj_reaches_five_percent(permutations):
 @pytest.mark.parametrize("seed", range(3))
 def test_greedy_selection_equals_its_definition(seed):
     simulated = genetempo.simulate_modules(n_genes=400, seed=seed)
-    genes, found, modules = search(simulated.expression, tau_time=[0.2, 0.5], tau_gene=[0.1, 0.3], rounds=3)
+    genes, found, modules, steps = search(simulated.expression, tau_time=[0.2, 0.5], tau_gene=[0.1, 0.3], rounds=3)
     planted = list(simulated.truth.to_dict().values())
     sets = sets_of({"shared": {*planted[0], *planted[1]}} | {str(n): group for n, group in enumerate(planted[2:])})
     calibration, hits, null = calibrate(Annotation.cut(sets, genes), modules, 19)
-    chosen = select_greedily(found.members, found.sizes, hits, np.log(found.sizes), calibration.bar, null.cutoff, 50)
+    chosen = select_greedily(steps, found.sizes, hits, np.log(found.sizes), calibration.bar, null.cutoff, 50)
     evidence = naive.evidence(modules, as_matrix(sets, genes))
     assert len(chosen) >= 4
     assert list(chosen) == naive.greedy(modules, evidence, calibration.bar, null.cutoff, 50)
@@ -71,7 +74,7 @@ def test_greedy_selection_equals_its_definition(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_papers_procedure_keeps_each_seeds_best_and_merges(seed):
     simulated = genetempo.simulate_modules(n_genes=400, seed=seed)
-    genes, found, modules = search(simulated.expression, tau_time=PAPER_GRID, tau_gene=PAPER_GRID)
+    genes, found, modules, _ = search(simulated.expression, tau_time=PAPER_GRID, tau_gene=PAPER_GRID)
     evidence = naive.evidence(modules, as_matrix(simulated.gene_sets, genes))
     scores = (evidence * (evidence > -np.log10(0.05 / 10))).sum(axis=1) / np.log(found.sizes)
     best = {max(sorted(runs[runs >= 0]), key=lambda c: scores[c].round(9)) for runs in found.found if runs.max() >= 0}

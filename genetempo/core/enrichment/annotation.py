@@ -123,10 +123,8 @@ def restrict(sets: GeneSets, positions: np.ndarray, background: pl.Series, min_s
 
 
 def _join_ids(ids: pl.Series, lengths: np.ndarray) -> pl.Series:
-    if not len(lengths):
-        return ids
-    bounds = pl.DataFrame({"start": np.cumsum(lengths) - lengths, "length": lengths})
-    return bounds.select(pl.lit(ids).implode().list.slice("start", "length").list.join(";")).to_series()
+    rows = pl.Series("row", np.arange(len(lengths), dtype=np.uint32).repeat(lengths)).set_sorted()
+    return pl.DataFrame([rows, ids]).group_by("row", maintain_order=True).agg(ids.name)[ids.name].list.join(";")
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 import genetempo
-from benchmarks import peers
+from benchmarks.peers import modules as peers
 from genetempo.data import YEAST_COURSE, YEAST_GO
 from tests.builders import as_matrix, sets_from_matrix, sets_of, short_course, shuffled
 from tests.needs import SHARED
@@ -26,7 +26,7 @@ def unseen_terms(modules, expression, gene_sets, unseen):
 
 
 def held_out(name, expression, gene_sets):
-    values = expression.values - (expression.scale == "log") * expression.values.mean(axis=1, keepdims=True)
+    values = peers.centred(expression)
     fixed = {"isa2": peers.isa2(values)[0], "pooled k-means": peers.kmeans(values, range(1, 11))}
     rows = []
     for split in range(10):
@@ -83,10 +83,9 @@ def short_series():
         for n_times in (5, 8):
             for seed in range(FIRST_SEED, FIRST_SEED + 30):
                 expression, truth, sets = short_course(n_times, seed, walking)
-                centred = expression.values - expression.values.mean(axis=1, keepdims=True)
                 found = {
                     "ectdisa": genetempo.ectdisa(expression, sets).modules,
-                    "k-means, k = 10": sets_from_matrix(peers.kmeans(centred, [10])),
+                    "k-means, k = 10": sets_from_matrix(peers.kmeans(peers.centred(expression), [10])),
                 }
                 for method, modules in found.items():
                     scores = genetempo.score_modules(modules, truth, expression).scores.frame

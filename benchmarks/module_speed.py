@@ -1,17 +1,15 @@
-"""The module algorithms and `enrich` beside isa2 and gseapy, on two threads, and at ten times the size."""
+"""The module algorithms and `enrich` beside isa2 and gseapy, on real data and one thread."""
 
-import resource
-import time
 from functools import partial
 
-import gseapy
 import numpy as np
 
 import genetempo
-from benchmarks import peers
+from benchmarks.peers import median_seconds
+from benchmarks.peers import modules as peers
 from genetempo.core.sharded import run_plan
 from genetempo.data import YEAST_COURSE, YEAST_GO
-from tests.builders import course, gene_ids, sets_of
+from tests.builders import sets_of
 from tests.needs import SHARED
 
 
@@ -23,8 +21,7 @@ def search_only(expression, gene_sets):
 
 
 def against_isa2(name, expression, gene_sets):
-    values = expression.values - (expression.scale == "log") * expression.values.mean(axis=1, keepdims=True)
-    peer = np.median([peers.isa2(values)[1] for _ in range(3)])
+    peer = np.median([peers.isa2(peers.centred(expression))[1] for _ in range(3)])
     print(f"{name}: isa2 {peer:.2f} s")
     both, seconds = (expression, gene_sets), {}
     for label, work in {
@@ -36,21 +33,18 @@ def against_isa2(name, expression, gene_sets):
         "tdisa": partial(genetempo.tdisa, expression),
         "isa": partial(genetempo.isa, expression),
     }.items():
-        seconds[label] = peers.median_seconds(work)
+        seconds[label] = median_seconds(work)
         print(f"  {label:22}{seconds[label]:7.3f} s {peer / seconds[label]:7.1f}x")
     print(f"  two threads are {seconds['ectdisa'] / seconds['ectdisa, two threads']:.2f}x one")
 
 
 def against_gseapy(expression, gene_sets):
     modules = genetempo.ectdisa(expression, gene_sets).modules.to_dict()
-    sets, background = gene_sets.to_dict(), expression.genes.to_list()
     for count in (1, 10, 50):
         chosen = dict(list(modules.items())[:count])
-        started = time.perf_counter()
-        theirs = [gseapy.enrich(genes, sets, background=background, no_plot=True).results for genes in chosen.values()]
-        peer = time.perf_counter() - started
+        theirs, peer = peers.gseapy_enrich(sets_of(chosen), gene_sets, expression.genes)
         work = partial(genetempo.enrich, sets_of(chosen), gene_sets, expression)
-        ours, every_row = peers.median_seconds(work, 9), peers.median_seconds(partial(work, max_p=1), 9)
+        ours, every_row = median_seconds(work, 9), median_seconds(partial(work, max_p=1), 9)
         rows = work().enrichment.frame.filter(module=next(iter(chosen)))
         gap = np.abs(
             np.log10(theirs[0].set_index("Term")["P-value"][rows["term"].to_list()] / rows["p"].to_numpy())
@@ -61,21 +55,6 @@ def against_gseapy(expression, gene_sets):
         )
 
 
-def scaling(expression, gene_sets):
-    """Noisy copies of the yeast genes, with the same annotation each."""
-    rng, position = np.random.default_rng(0), {gene: row for row, gene in enumerate(expression.genes)}
-    for copies in (1, 3, 10):
-        values = np.tile(expression.values, (copies, 1))
-        ids, n = gene_ids(len(values)), len(position)
-        rows = {name: [position[g] for g in genes if g in position] for name, genes in gene_sets.to_dict().items()}
-        sets = sets_of(
-            {name: ids[[r + n * c for r in some for c in range(copies)]] for name, some in rows.items() if some}
-        )
-        seconds = genetempo.ectdisa(course(values + rng.normal(0, 0.2, values.shape)), sets).seconds
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        print(f"ectdisa, {len(values):,} genes, {len(sets.members):,} annotations: {seconds:.1f} s, peak {peak:.2f} GB")
-
-
 if __name__ == "__main__":
     yeast = genetempo.read(YEAST_COURSE), genetempo.read(YEAST_GO, kind="gene_sets")
     against_isa2("yeast", *yeast)
@@ -83,4 +62,3 @@ if __name__ == "__main__":
     if (SHARED / "data/influenza").exists():
         go = genetempo.read(SHARED / "data/human_go/go_bp.gmt.gz", kind="gene_sets")
         against_isa2("influenza subject 1", genetempo.read(SHARED / "data/influenza/subject01_log2.tsv.gz"), go)
-    scaling(*yeast)

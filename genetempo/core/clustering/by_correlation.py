@@ -14,10 +14,10 @@ from genetempo.core.clustering.judging import Similarity, Test, check_points
 from genetempo.core.clustering.markov import mcl_labels
 from genetempo.core.clustering.plan import RESAMPLES, Clustered, Job, Resamples, job_cost
 from genetempo.core.clustering.quality import Members, figures
+from genetempo.core.enrichment.enrich import OptionalSets
 from genetempo.core.errors import InputError
 from genetempo.core.kinds import Chart, Modules, Table
 from genetempo.core.modules.parameters import TimeCourse
-from genetempo.core.modules.tdisa import OptionalSets
 from genetempo.core.preparation.correlation import Correlation
 from genetempo.core.sharded import Arrays, Sharded
 

@@ -12,11 +12,11 @@ from genetempo.core.clustering.centroids import Points, fuzzifier, fuzzy_members
 from genetempo.core.clustering.judging import Similarity, Test, check_points
 from genetempo.core.clustering.mixture import Mixture, fit_mixture, quadratic_terms, term_count
 from genetempo.core.clustering.plan import RESAMPLES, Clustered, Job, Resamples, job_cost
+from genetempo.core.enrichment.enrich import OptionalSets
 from genetempo.core.errors import InputError, bad_parameter, count
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Chart, Modules, Table
 from genetempo.core.modules.parameters import TimeCourse
-from genetempo.core.modules.tdisa import OptionalSets
 from genetempo.core.preparation.correlation import z_scores
 from genetempo.core.sharded import Arrays, Sharded, concatenate
 

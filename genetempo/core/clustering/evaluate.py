@@ -8,13 +8,13 @@ import polars as pl
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
 from genetempo.core.clustering.judging import Judged, Similarity, Test, check_points, judge, judging_cost, sorted_course
 from genetempo.core.enrichment.annotation import Annotation
+from genetempo.core.enrichment.enrich import OptionalSets
 from genetempo.core.errors import InputError, count, examples
 from genetempo.core.ids import match_or_refuse
 from genetempo.core.journal import note
 from genetempo.core.kinds import GeneSets, Modules
 from genetempo.core.modules.parameters import TimeCourse
 from genetempo.core.modules.partition import label_sums
-from genetempo.core.modules.tdisa import OptionalSets
 from genetempo.core.preparation.profiles import Profiles
 
 

@@ -78,7 +78,7 @@ def judge(
         _note_test(sizes, p <= ALPHA, bool(len(expression.source_genes)))
     enrichment = None if annotation is None else fdr_table(annotation, modules)
     within = pl.Series(members.within, nan_to_null=True)
-    summary = summarise(modules, enrichment, size_class=quality.class_names(sizes), wcc=within, **columns)
+    summary = summarise(modules, enrichment, ratios=True, size_class=quality.class_names(sizes), wcc=within, **columns)
 
     classes, law = quality.size_classes(sizes), fit_power_law(sizes, np.random.default_rng([seed, 2]))
     by_class = {name.lower(): number for name, number in classes.frame.select("size_class", "modules").iter_rows()}

@@ -39,7 +39,7 @@ class Annotation:
         note(
             "enrichment_background",
             f"The background is {count(len(background), 'gene')}, {len(annotation.annotated):,} of them annotated. "
-            f"Sets were cut to it, and the {len(sets):,} of {len(gene_sets):,} with {min_size} or more genes tested.",
+            f"Of {count(len(gene_sets), 'set')}, the {len(sets):,} with {min_size} or more of these genes were tested.",
         )
         return annotation
 

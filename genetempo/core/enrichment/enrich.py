@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from genetempo.core.algorithm import algorithm
+from genetempo.core.algorithm import Cost, Request, algorithm
 from genetempo.core.enrichment.annotation import (
     MAX_LISTED_P,
     MIN_SET_SIZE,
@@ -26,13 +26,25 @@ Background = Annotated[
     GeneSets | Expression | None,
     "The genes that were measured, as a gene list or a matrix. Modules found by genetempo bring their own.",
 ]
+OptionalSets = Annotated[GeneSets | None, "Sets to test the modules against. They play no part in finding them."]
 
 
 class Enrichment(NamedTuple):
     enrichment: Table
 
 
-@algorithm(version=1, cite=["benjamini1995"])
+def _cost(request: Request) -> Cost:
+    memberships = request.gene_sets.memberships * (1 if request.ontology is None else 10)
+    tests = request.modules.shape[0] * request.gene_sets.shape[0]
+    # Only a pair that shares a gene is listed.
+    pairs = request.modules.memberships * memberships / max(1, request.gene_sets.shape[1])
+    rows = min(tests * request.max_p, pairs)
+    return Cost(
+        0.005 + 2e-8 * (memberships + tests) + 4e-7 * rows, 40 * memberships + 24 * min(tests, 5e6) + 400 * rows
+    )
+
+
+@algorithm(version=1, cite=["benjamini1995"], cost=_cost)
 def enrich(
     modules: Annotated[GeneSets, "The modules or gene lists to test."],
     gene_sets: Annotated[GeneSets, "The annotation, such as GO or pathways."],

@@ -12,7 +12,7 @@ from genetempo.core.modules.summary import module_ids
 
 def capped(chosen: np.ndarray, max_modules: int) -> np.ndarray:
     if len(chosen) > max_modules:
-        note("modules_capped", f"The choice of modules stopped at max_modules = {max_modules}. More qualify.")
+        note("modules_capped", f"More modules qualify than max_modules = {max_modules}, so the choice stopped there.")
     return chosen[:max_modules]
 
 

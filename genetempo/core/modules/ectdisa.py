@@ -1,5 +1,6 @@
 """The signature algorithms under the enrichment constraint: thresholds are tuned on gene sets, then calibrated."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from pydantic import BeforeValidator, Field
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
 from genetempo.core.enrichment.annotation import MAX_LISTED_P, MIN_SET_SIZE, Annotation, MinSetSize, with_p_adj
 from genetempo.core.enrichment.calibration import Calibration, Null, expression_levels
+from genetempo.core.enrichment.scan import BLOCK
 from genetempo.core.errors import bad_parameter, count
 from genetempo.core.fdr import ALPHA
 from genetempo.core.journal import note, settle
@@ -99,12 +101,14 @@ def _check(request: Request) -> None:
 def _cost(request: Request) -> Cost:
     usual = _OPEN[request.procedure]
     points = len(request.tau_time or usual["tau_time"]) * len(request.tau_gene or usual["tau_gene"])
-    search = p.search_cost(request, points, rounds=_DEFAULT_ROUNDS if request.procedure == "default" else 10)
-    n_genes, (n_sets, annotated_genes) = request.expression.shape[0], request.gene_sets.shape
-    memberships = request.gene_sets.memberships * min(1, n_genes / max(1, annotated_genes)) + 20 * n_sets
-    candidates = 0.6 * p.likely_seeds(request) * min(points, 40)
-    seconds = 2e-9 * memberships * (request.permutations + 20) * candidates / 512
-    memory = 12 * n_genes * request.permutations + candidates * (n_genes / 4 + 4000)
+    # Many runs give up at once, and those that go on to converge mostly end alike.
+    rounds, distinct = (1.5, 0.55 * points) if request.procedure == "default" else (5, min(points, 3))
+    search, candidates = p.search_cost(request, rounds, points), distinct * p.likely_seeds(request)
+    n_genes, annotated_genes = request.expression.shape[0], request.gene_sets.shape[1]
+    memberships = request.gene_sets.memberships * min(1, n_genes / max(1, annotated_genes))
+    scans = math.ceil(candidates / BLOCK) * (request.permutations + 10)
+    seconds = scans * (2e-5 + memberships * min(1e-9 + 1.7e-14 * n_genes, 3e-9))
+    memory = 4 * n_genes * request.permutations + 50 * memberships + 2000 * candidates
     return Cost((search.seconds or 0) + seconds, search.memory_bytes + memory)
 
 
@@ -253,7 +257,8 @@ def _tables(modules: Modules, annotation: Annotation, null: Null, grid: pl.DataF
     tested = annotation.test(modules)
     enrichment = with_p_adj(tested, null.p_adj(tested["evidence"].to_numpy()))
     tuned = grid.filter("chosen").select("tau_time", "tau_gene", "score").to_dict()
-    summary = summarise(modules, enrichment, **tuned).frame.with_columns(significant=pl.col("p_adj") <= ALPHA)
+    summary = summarise(modules, enrichment, ratios=True, **tuned).frame
+    summary = summary.with_columns(significant=pl.col("p_adj") <= ALPHA)
     note("enrichment_listed", f"The enrichment table lists the overlaps with p <= {MAX_LISTED_P}.")
     tried = count(candidates, "candidate")
     if not len(null.maxima):
@@ -262,9 +267,9 @@ def _tables(modules: Modules, annotation: Annotation, null: Null, grid: pl.DataF
     elif passed := int(summary["significant"].sum()):
         note(
             "calibrated",
-            f"Modules were picked from {tried}, so each must beat the best that chance gives on {len(null.maxima)} "
-            f"shuffles of the annotation: p < {10**-null.cutoff:.1e}, which is p_adj <= {ALPHA}. "
-            f"{passed} of {count(len(modules), 'module')} significant.",
+            f"{passed} of {count(len(modules), 'module')} {'is' if passed == 1 else 'are'} significant. They were "
+            f"picked from {tried}, so each must beat the best that chance gives on {len(null.maxima)} shuffles of the "
+            f"annotation: p < {10**-null.cutoff:.1e}, which is p_adj <= {ALPHA}.",
             first=True,
         )
     else:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genetempo.core.compiled import kernel
-from genetempo.core.simd import at_least, count_bits, fma, get, load, lowest_bit, magnitude, put, splat, store, widen
+from genetempo.core.simd import at_least, count_bits, fma, load, lowest_bit, magnitude, put, splat, store, widen
 
 LANES = 32
 COSINE, EUCLIDEAN, SIGNATURE = 0, 1, 2

@@ -92,13 +92,16 @@ def check_course(request: Request) -> None:
 
 def likely_seeds(request: Request) -> float:
     n_genes: int = request.expression.shape[0]
-    return float(min(request.max_seeds, n_genes / (2 if request.seeding == "thorough" else 20)))
+    return float(min(request.max_seeds, n_genes / (3 if request.seeding == "thorough" else 30)))
 
 
-def search_cost(request: Request, grid_points: int, rounds: int) -> Cost:
-    n_genes, n_samples = request.expression.shape
+def search_cost(request: Request, rounds: float, grid_points: int = 1) -> Cost:
+    """`rounds` is how many a run takes on average, counted as if each visited every gene."""
+    cells, n_samples = request.expression.cells, request.expression.shape[1]
     runs = likely_seeds(request) * grid_points
-    return Cost(runs * rounds * (1e-6 + 4e-11 * n_genes * n_samples), 80 * n_genes * n_samples + runs * n_genes / 4)
+    return Cost(
+        0.01 + 1e-7 * cells + runs * rounds * (3e-7 + 2e-11 * cells), 80 * cells + runs * (15 * n_samples + 150)
+    )
 
 
 def fewest_times(min_times: int | None, differences: bool) -> int:

@@ -9,6 +9,8 @@ from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression
 from genetempo.core.modules import iteration
 from genetempo.core.modules.parameters import SEED_SIZES, Settings, check_genes, fewest_times
+from genetempo.core.modules.windows import scale_to_window
+from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.profiles import profiles
 from genetempo.core.sharded import Arrays, blocks, concatenate
 
@@ -46,9 +48,10 @@ class Search:
         n_genes, lengths = len(order), np.array([values.shape[1] for values in series])
         check_genes(n_genes, settings.seeding, settings.min_size, settings.max_fraction)
 
-        z_scores = _standardise(compared, axis=1)
-        for_times = _unit_power(compared, axis=1) if settings.method == "cosine" else z_scores
-        self.for_genes = _standardise(compared, axis=0) if settings.method == "signature" else for_times
+        scale = np.sqrt(compared.shape[1])  # from a length of 1 to a root mean square of 1
+        z_scores = unit_rows(compared) * scale
+        for_times = scale_to_window(compared, slice(None)) * scale if settings.method == "cosine" else z_scores
+        self.for_genes = unit_rows(compared.T).T * np.sqrt(n_genes) if settings.method == "signature" else for_times
         usual = 5 if settings.method == "euclidean" else 6
         min_times = np.full(len(lengths), settings.min_times) if settings.min_times else np.clip(lengths - 1, 3, usual)
         if settings.method != "signature" and np.ptp(min_times) == 0:
@@ -130,13 +133,3 @@ class Search:
     def members(self, found: Candidates, chosen: np.ndarray) -> np.ndarray:
         """The `chosen` candidates' genes, a bit each, in words of 32."""
         return iteration.members(self.last_steps(found), chosen)
-
-
-def _unit_power(values: np.ndarray, axis: int) -> np.ndarray:
-    """Scale to a root mean square of 1; zeros stay zeros."""
-    size = np.sqrt(np.mean(np.square(values, dtype=float), axis=axis, keepdims=True))
-    return np.divide(values, size, out=np.zeros(values.shape), where=size > 1e-12)
-
-
-def _standardise(values: np.ndarray, axis: int) -> np.ndarray:
-    return _unit_power(values - values.mean(axis=axis, keepdims=True), axis)

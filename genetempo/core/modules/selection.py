@@ -6,6 +6,7 @@ import numpy as np
 
 from genetempo.core.compiled import kernel
 from genetempo.core.enrichment.calibration import Hits
+from genetempo.core.journal import note
 from genetempo.core.modules.iteration import LastSteps, members
 from genetempo.core.simd import count_bits
 
@@ -112,4 +113,7 @@ def without_superseded(bits: np.ndarray, hits: Hits, chosen: np.ndarray, cutoff:
         kin = kept & (np.bitwise_count(bits & bits[row]).sum(axis=1) >= np.minimum(sizes, sizes[row]) / 2)
         terms = evidence[row] > cutoff
         kept[row] = (evidence[row, terms] >= evidence[np.ix_(kin, terms)].max(axis=0)).any()
+    if not kept.all():
+        message = f"Of the {len(chosen)} modules chosen, {kept.sum()} remain"
+        note("modules_superseded", f"{message}: overlapping modules show every term of the rest more strongly.")
     return chosen[kept]

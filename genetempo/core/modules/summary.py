@@ -9,7 +9,14 @@ from genetempo.core.kinds import Modules, Table
 from genetempo.core.preparation.profiles import series_slices
 
 _SWING = 0.4  # of the profile's range: smaller moves are noise
-_SCHEMA = {"start": pl.Float64, "end": pl.Float64, "shape": pl.String, "peak_time": pl.Float64, "windows": pl.String}
+_SCHEMA = {
+    "start": pl.Float64,
+    "end": pl.Float64,
+    "shape": pl.String,
+    "peak_time": pl.Float64,
+    "peak_series": pl.String,
+    "windows": pl.String,
+}
 
 
 def module_ids(count: int) -> pl.Series:
@@ -17,14 +24,17 @@ def module_ids(count: int) -> pl.Series:
     return pl.Series([f"M{number:0{len(str(count))}}" for number in range(1, count + 1)], dtype=pl.String)
 
 
-def summarise(modules: Modules, enrichment: Table | None, **columns: Any) -> Table:
-    """A row per module: its size, times and shape, the algorithm's own `columns`, and its best term."""
+def summarise(modules: Modules, enrichment: Table | None, *, ratios: bool = False, **columns: Any) -> Table:
+    """A row per module: its size, times and shape, the algorithm's own `columns`, and its best term.
+
+    With `ratios`, profiles that are not centred are log-ratios, so a shape starts from their reference, zero.
+    """
     series = [(modules.points["series"][part.start], part) for part in series_slices(modules.points)]
     times = modules.points["time"].to_numpy()
     windows = {active.tobytes(): active for active in modules.active}  # a partition's modules all share one
     named = {key: _windows(series, times, active) for key, active in windows.items()}
     rows = [
-        (*_in_time(series[strongest][1], times, profile, active), named[active.tobytes()])
+        (*_in_time(series[strongest][1], times, profile, active, ratios), series[strongest][0], named[active.tobytes()])
         if active.any()
         else (None,) * len(_SCHEMA)  # the samples had no times
         for profile, active, strongest in zip(
@@ -58,12 +68,15 @@ def _windows(series: list[tuple[str | None, slice]], times: np.ndarray, active: 
     return "; ".join((f"{name}: " if name else "") + _runs(times[part], active[part]) for name, part in live)
 
 
-def _in_time(strongest: slice, times: np.ndarray, profile: np.ndarray, active: np.ndarray) -> tuple[Any, ...]:
+def _in_time(
+    strongest: slice, times: np.ndarray, profile: np.ndarray, active: np.ndarray, ratios: bool
+) -> tuple[Any, ...]:
     first, last = strongest.start + np.flatnonzero(active[strongest])[[0, -1]]
     # A plateau has a shape only against what comes before and after it: its neighbours, or a ratio's reference.
     before, stop = max(first - 1, strongest.start), min(last + 2, strongest.stop)
     seen = profile[before:stop]
-    from_zero = int(first == strongest.start and seen.min() * seen.max() > 0)
+    centred = abs(profile[strongest].mean()) < 1e-9
+    from_zero = int(ratios and not centred and first == strongest.start and seen.min() * seen.max() > 0)
     origin = before - from_zero
     shape, peak = shape_of(
         np.append(0, seen) if from_zero else seen, origin - strongest.start, strongest.stop - strongest.start

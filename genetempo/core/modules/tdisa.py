@@ -1,14 +1,16 @@
 """The signature algorithms at one pair of thresholds, with no annotation to guide them."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from genetempo.core.algorithm import Cost, Request, Seed, algorithm
+from genetempo.core.algorithm import Seed, algorithm
 from genetempo.core.enrichment.annotation import Annotation
-from genetempo.core.enrichment.enrich import fdr_table
+from genetempo.core.enrichment.enrich import OptionalSets, fdr_table
+from genetempo.core.errors import count
 from genetempo.core.journal import note
 from genetempo.core.kinds import Expression, GeneSets, Modules, Table
 from genetempo.core.modules import parameters as p
@@ -18,8 +20,6 @@ from genetempo.core.modules.selection import merge_similar
 from genetempo.core.modules.summary import summarise
 from genetempo.core.sharded import Arrays, Sharded
 
-OptionalSets = Annotated[GeneSets | None, "Sets to test the modules against. They play no part in finding them."]
-
 
 class FoundModules(NamedTuple):
     modules: Modules
@@ -27,11 +27,7 @@ class FoundModules(NamedTuple):
     enrichment: Table | None
 
 
-def _cost(request: Request) -> Cost:
-    return p.search_cost(request, grid_points=1, rounds=10)
-
-
-@algorithm(version=1, cite=["meng2009"], check=p.check_course, cost=_cost)
+@algorithm(version=1, cite=["meng2009"], check=p.check_course, cost=partial(p.search_cost, rounds=7))
 def tdisa(
     expression: p.TimeCourse,
     gene_sets: OptionalSets = None,
@@ -63,7 +59,7 @@ def tdisa(
     return _plan(expression, gene_sets, settings, max_modules)
 
 
-@algorithm(version=1, cite=["bergmann2003"], check=p.check_course, cost=_cost)
+@algorithm(version=1, cite=["bergmann2003"], check=p.check_course, cost=partial(p.search_cost, rounds=25))
 def isa(
     expression: p.TimeCourse,
     gene_sets: OptionalSets = None,
@@ -96,10 +92,13 @@ def _plan(expression: Expression, gene_sets: GeneSets | None, settings: p.Settin
         found = Candidates(**search.merge(parts))
         ranked = np.argsort(-found.sizes * found.active.sum(axis=1), kind="stable")
         chosen = capped(merge_similar(search.last_steps(found), found.sizes, ranked, most + 1), most)
-        if not len(chosen):
+        if len(chosen):
+            message = "Nothing tests them against noise, which also gives modules, most of all in a short series."
+            note("modules_untested", f"Found {count(len(chosen), 'module')}. {message}", first=True)
+        else:
             note("no_modules", "No seed grew into a module. Try looser thresholds.", first=True)
         modules = as_modules(search, found, chosen, tuned=False)
         enrichment = None if annotation is None else fdr_table(annotation, modules)
-        return FoundModules(modules, summarise(modules, enrichment), enrichment)
+        return FoundModules(modules, summarise(modules, enrichment, ratios=True), enrichment)
 
     return Sharded(search.parts, search.run, finish, label="searching")

@@ -17,7 +17,8 @@ def refit(members: np.ndarray, active: np.ndarray, bounds: np.ndarray, min_times
     return _widen(members, _trim(members, active, bounds, min_times), bounds)
 
 
-def scale_to_window(members: np.ndarray, active: np.ndarray) -> np.ndarray:
+def scale_to_window(members: np.ndarray, active: np.ndarray | slice) -> np.ndarray:
+    """Give each row a length of 1 over the active times. Zeros stay zeros."""
     return members / np.maximum(np.linalg.norm(members[:, active], axis=1, keepdims=True), 1e-12)
 
 

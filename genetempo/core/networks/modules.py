@@ -228,7 +228,7 @@ def _outputs(
     ranked = membership.sort("module", "k_within", descending=[False, True], nulls_last=True, maintain_order=True)
     charts = [_HUB_CHART] if table is not None and len(ids) else []
     return NetworkModules(
-        modules, summarise(modules, enrichment, **facts), Table(ranked, charts), table, tom, enrichment
+        modules, summarise(modules, enrichment, ratios=False, **facts), Table(ranked, charts), table, tom, enrichment
     )
 
 

@@ -164,7 +164,9 @@ def merlin(
         modules = _modules(course, numbered(labels, genes))
         drivers = module_regulators(network, modules)
         enrichment = None if annotation is None else fdr_table(annotation, modules, adjust="per_module")
-        summary = summarise(modules, enrichment, regulators=_leading(drivers, modules))
+        summary = summarise(
+            modules, enrichment, ratios=expression.scale == "log_ratio", regulators=_leading(drivers, modules)
+        )
         if not len(modules):
             note("no_modules", f"The runs agree on no module of {min_size} genes or more.", first=True)
         if runs == 1:

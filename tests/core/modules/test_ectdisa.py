@@ -61,6 +61,12 @@ def test_yeast_enrichment_rows_are_fisher_tests_on_the_measured_genes(on_yeast, 
         assert row["p"] == pytest.approx(hypergeom.sf(len(module & term) - 1, 4381, len(term), len(module)), rel=1e-8)
 
 
+def test_a_capped_choice_explains_why_fewer_modules_remain(on_yeast):
+    notes = {note.code: note.message for note in on_yeast.notes}
+    assert "max_modules = 50" in notes["modules_capped"]
+    assert f"50 modules chosen, {len(on_yeast.modules)} remain" in notes["modules_superseded"]
+
+
 def test_the_grid_holds_each_modules_own_score_and_size(on_yeast):
     own = on_yeast.grid.frame.filter("chosen").drop("chosen")
     assert own.equals(on_yeast.module_summary.frame.select(own.columns))

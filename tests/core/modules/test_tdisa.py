@@ -1,11 +1,14 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
 
 import genetempo
-from genetempo.core.modules.summary import shape_of
+from genetempo.core.modules.partition import partition_modules
+from genetempo.core.modules.summary import shape_of, summarise
 from genetempo.core.modules.windows import refit
+from genetempo.core.preparation.profiles import profiles
 from tests.builders import as_matrix, course
 from tests.core.modules import naive
 
@@ -18,6 +21,7 @@ def test_planted_modules_are_recovered_without_gene_sets():
         result = genetempo.tdisa(data.expression)
         f1.append(genetempo.score_modules(result.modules, data.truth).scores.frame["cell_f1"].item())
     assert result.enrichment is None
+    assert result.notes[0].code == "modules_untested"
     assert np.mean(f1) >= 0.6
 
 
@@ -57,6 +61,26 @@ def test_isa_recovers_two_overlapping_biclusters():
 )
 def test_shapes(profile, shape, peak):
     assert shape_of(np.array(profile, float), 0, len(profile)) == (shape, peak)
+
+
+def one_module(profile, centre, **samples):
+    return partition_modules(profiles(course(np.array([profile], float), **samples), centre=centre), np.zeros(1, int))
+
+
+@pytest.mark.parametrize(("ratios", "shape"), [(True, "sustained up"), (False, "falling")])
+def test_only_ratios_start_from_zero(ratios, shape):
+    module = one_module([9, 8.8, 8.6, 8.4, 8.2, 8], centre=False)
+    assert summarise(module, None, ratios=ratios).frame["shape"].item() == shape
+
+
+def test_a_centred_profile_does_not_start_from_its_mean():
+    module = replace(one_module([9, 8, 7, 6, 5, 0, 0, 0, 0, 0], centre=True), active=np.arange(10) < 4)
+    assert summarise(module, None, ratios=True).frame["shape"].item() == "falling"
+
+
+def test_the_peak_is_named_with_its_series():
+    module = one_module([0, 1, 0, 0, 0, 0, 3, 0], True, times=[0, 1, 2, 3] * 2, condition=["a"] * 4 + ["b"] * 4)
+    assert summarise(module, None).frame.select("peak_series", "peak_time").row(0) == ("b", 2)
 
 
 @pytest.mark.parametrize(("outside_sd", "expected"), [(2.0, range(2, 10)), (0.1, range(4, 10))])

@@ -12,7 +12,7 @@ import numpy as np
 from genetempo.core.compiled import kernel
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.sharded import blocks
-from genetempo.core.simd import at_least, load, lowest_bit, splat
+from genetempo.core.simd import at_least, count_bits, load, lowest_bit, splat
 
 LANES = 16
 _BUSY = 1 << 62  # the stamp of a cluster that is finished or on the chain
@@ -41,15 +41,31 @@ def expression_similarity(centred: np.ndarray) -> np.ndarray:
     """|Pearson's r|, made negative for two genes that have opposite signs in over half of the samples."""
     genes, samples = centred.shape
     similarity = square(genes)
-    padding = (0, similarity.shape[1] - genes), (0, 0)
-    units, signs = (np.pad(rows.astype(np.float32), padding) for rows in (unit_rows(centred), np.sign(centred)))
-    # Two genes are opposite in (|s|.|t| - s.t) / 2 samples, so one product says how far that is under half of them.
-    ones = np.ones((len(signs), 1), np.float32)
-    left, right = np.hstack([signs, np.abs(signs), ones]), np.hstack([signs, -np.abs(signs), ones * (samples + 0.5)])
-    for rows in blocks(genes, 256):
+    units = np.pad(unit_rows(centred).astype(np.float32), ((0, similarity.shape[1] - genes), (0, 0)))
+    above, below = _bits(centred > 0), _bits(centred < 0)
+    for rows in blocks(genes, 128):  # signed while they are still in the cache
         np.matmul(units[rows], units.T, out=similarity[rows])
-        np.copysign(similarity[rows], left[rows] @ right.T, out=similarity[rows])
+        _set_signs(similarity, rows.start, rows.stop, above, below, samples // 2)
     return similarity
+
+
+def _bits(flags: np.ndarray) -> np.ndarray:
+    """Genes x samples as words x genes."""
+    return np.packbits(np.pad(flags, ((0, 0), (0, -flags.shape[1] % 64))), axis=1).view(np.int64).T.copy()
+
+
+@kernel
+def _set_signs(similarity: np.ndarray, first: int, stop: int, above: np.ndarray, below: np.ndarray, half: int) -> None:
+    opposite = np.zeros(above.shape[1], np.int32)
+    for gene in range(first, stop):
+        for word in range(len(above)):
+            ups, downs, up, down = above[word], below[word], above[word, gene], below[word, gene]
+            for other in range(len(opposite)):
+                opposite[other] += count_bits((up & downs[other]) | (down & ups[other]))
+        row = similarity[gene]
+        for other in range(len(opposite)):
+            row[other] = -abs(row[other]) if opposite[other] > half else abs(row[other])
+            opposite[other] = 0
 
 
 @kernel
@@ -188,9 +204,11 @@ def _first_row(
             shared[others[at]] += half + their_halves[at]
     alike, total = similarity[gene], totals[gene]
     for other in range(len(row)):
-        both = shared[other]
-        row[other] = alike[other] + barred[other] + (both + both) / (total + totals[other] - both)
-        shared[other] = 0
+        row[other] = alike[other] + barred[other]
+    for key in keys[gene, : counts[gene]]:
+        for other in targets[offsets[key] : offsets[key + 1]]:
+            both, shared[other] = shared[other], 0
+            row[other] += (both + both) / (total + totals[other] - both)
     row[gene] = -np.inf
 
 

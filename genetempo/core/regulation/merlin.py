@@ -75,7 +75,7 @@ def _drawn(samples: int, share: float) -> int:
 def _cost(request: Request) -> Cost:
     genes, samples = min(request.expression.shape[0], MOST_GENES), request.expression.shape[1]
     candidates, runs = shared.most_candidates(request), request.runs + min(request.null_runs, request.runs)
-    one = 1e-3 + genes * (1e-7 * samples + 6e-8 * candidates + genes * (1.2e-8 + 5e-11 * samples))
+    one = 1e-3 + genes * (1e-7 * samples + 8e-8 * candidates + genes * (7e-9 + 2e-11 * samples))
     held = genes * (5 * genes + 16 * candidates + 12_000 + 60 * samples) + 8 * candidates**2
     labelled = any(sample.time is not None or sample.condition for sample in request.expression.samples)
     basis = samples if labelled and request.null == "structured" else 0
@@ -153,7 +153,7 @@ def merlin(
         edges = {"pairs": pairs, "explained": found.explained}
         if part >= runs:
             return edges
-        return edges | {"coefficients": found.coefficients, "modules": found.modules.astype(np.int32)}
+        return edges | {"coefficients": found.coefficients, "modules": found.modules().astype(np.int32)}
 
     def finish(stream: Iterator[Arrays]) -> Merlin:
         real = list(islice(stream, runs))

@@ -1,5 +1,7 @@
 """One MERLIN run: sweeps that add edges, and between them a clustering of the genes."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +25,8 @@ class Found(NamedTuple):
     targets: np.ndarray
     coefficients: np.ndarray
     explained: np.ndarray
-    modules: np.ndarray
-    """-1 for a gene without parents."""
+    modules: Callable[[], np.ndarray]
+    """Clusters all genes once more, which a null run need not. -1 is for a gene without parents."""
 
 
 def search(values: np.ndarray, candidates: np.ndarray, start: Start, prior: Prior, cut: float, sweeps: int) -> Found:
@@ -51,5 +53,5 @@ def search(values: np.ndarray, candidates: np.ndarray, start: Start, prior: Prio
             count_edges(fits, modules, into_module, degrees)
     regulated = regulation.counts > 0
     edges = np.nonzero(np.arange(sweeps) < fits.counts[:, None])
-    modules = linkage.cluster(regulation, regulated, np.flatnonzero(regulated), above)
-    return Found(fits.parents[edges], edges[0], fits.weights[edges], fits.explained[edges], modules)
+    cluster = partial(linkage.cluster, regulation, regulated, np.flatnonzero(regulated), above)
+    return Found(fits.parents[edges], edges[0], fits.weights[edges], fits.explained[edges], cluster)

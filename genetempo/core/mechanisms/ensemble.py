@@ -75,13 +75,13 @@ class _Solver:
         programme = Programme(distinct, self._time_limit, one_route_a_pair=True)
         nodes = list(range(len(programme.nodes)))
         if any(route.arcs for route in block):
-            programme.minimise(programme.pairs, -1, whole=True)
+            programme.minimise_count(programme.pairs, -1)
         programme.hold(programme.pairs)
-        programme.minimise(nodes, 1, whole=True)
+        programme.minimise_count(nodes, 1)
         programme.hold(nodes)
         costs = [self._rng.random((len(twins[node]), self._solutions)) for node in programme.nodes]
         least = np.array([cost.min(axis=0) for cost in costs])
-        taken = np.array([programme.minimise(nodes, draw)[: len(nodes)] > 0 for draw in least.T]).T
+        taken = programme.minimise_each(nodes, least.T).T[nodes]
         self._record(programme)
         return {
             twin: has
@@ -112,15 +112,10 @@ class _Solver:
         programme = Programme(block, self._time_limit, one_route_a_pair=False)
         firsts = {route.pair: row for row, route in reversed(list(enumerate(block))) if route.pair}
         needed = needed[sorted(firsts.values())]
-        kept = allowed.copy()
-        for solution, open_routes in enumerate(allowed.T):
-            arcs = {arc for route, is_open in zip(block, open_routes, strict=True) if is_open for arc in route.arcs}
-            if any(arc[::-1] in arcs for arc in arcs):
-                programme.allow(open_routes)
-                # A pair outweighs all paths, and a path all of the random amounts that break ties.
-                gains = 1 + self._rng.random(len(block)) / len(block)
-                gains = np.concatenate([gains, needed[:, solution] * (len(block) + 2)])
-                kept[:, solution] = programme.minimise(programme.routes + programme.pairs, -gains)[programme.routes]
+        # A pair outweighs all paths, and a path all of the random amounts that break ties.
+        ties = self._rng.random((self._solutions, len(block))) / len(block)
+        gains = np.hstack([1 + ties, needed.T * (len(block) + 2)])
+        kept = programme.minimise_each(programme.routes + programme.pairs, -gains, allowed.T).T[programme.routes]
         self._record(programme)
         return kept
 

@@ -15,6 +15,16 @@ Path = tuple[int, ...]
 Pair = tuple[int, int]
 
 
+class _Neighbours:
+    """From steps written as node x `size` + neighbour, sorted."""
+
+    def __init__(self, arcs: np.ndarray, size: int) -> None:
+        self._starts, self._others = arcs.searchsorted(np.arange(size + 1) * size).tolist(), arcs % size
+
+    def of(self, node: int) -> np.ndarray:
+        return self._others[self._starts[node] : self._starts[node + 1]]
+
+
 class Interactome:
     """Nodes are known by their positions in `names`. Where two have both kinds of edge, only the directed counts."""
 
@@ -41,7 +51,7 @@ class Interactome:
         )
         either = ~np.isin(forward, np.concatenate([forward[directed], backward[directed]]))
         arcs = pl.Series(np.concatenate([forward[directed | either], backward[either]])).unique().sort()
-        return arcs.to_numpy(), forward[directed]
+        return arcs.to_numpy(), np.unique(forward[directed])
 
     @cached_property
     def _directed(self) -> frozenset[int]:
@@ -51,20 +61,21 @@ class Interactome:
         return a * self._size + b in self._directed
 
     @cached_property
-    def _backward(self) -> np.ndarray:
+    def _after(self) -> _Neighbours:
+        return _Neighbours(self._arcs[0], self._size)
+
+    @cached_property
+    def _before(self) -> _Neighbours:
         a, b = np.divmod(self._arcs[0], self._size)
-        return np.sort(b * self._size + a)
+        return _Neighbours(np.sort(b * self._size + a), self._size)
 
     @cached_property
     def degrees(self) -> np.ndarray:
         """How many partners each node has, in either direction."""
-        partners = pl.Series(np.concatenate([self._arcs[0], self._backward])).unique().to_numpy()
-        return np.bincount(partners // self._size, minlength=self._size)
-
-    def _neighbours(self, arcs: np.ndarray, node: int) -> np.ndarray:
-        first = node * self._size
-        start, stop = arcs.searchsorted((first, first + self._size))
-        return arcs[start:stop] - first
+        arcs, directed = self._arcs
+        a, b = np.divmod(directed, self._size)
+        one_way = ~np.isin(b * self._size + a, directed)
+        return np.bincount(np.r_[arcs // self._size, b[one_way]], minlength=self._size)
 
     def candidate_paths(self, pairs: Iterable[Pair], max_length: int) -> Iterator[Path]:
         """The simple paths from each source that end at the first of its own sinks that they meet."""
@@ -77,18 +88,17 @@ class Interactome:
 
     def _distances(self, sinks: set[int], farthest: int) -> np.ndarray:
         """How many steps each node is from a sink, or one more than `farthest`."""
-        distances, reached = np.full(self._size, farthest + 1, np.int8), np.array(list(sinks))
-        distances[reached] = 0
-        for distance in range(1, farthest + 1):
-            if len(reached):
-                before = np.concatenate([self._neighbours(self._backward, node) for node in reached])
-                reached = before[distances[before] > distance]
-                distances[reached] = distance
+        rings = [np.array(list(sinks))]
+        while len(rings) <= farthest and len(rings[-1]):
+            rings.append(np.concatenate([self._before.of(node) for node in set(rings[-1].tolist())]))
+        distances = np.full(self._size, farthest + 1, np.int8)
+        for distance in reversed(range(len(rings))):
+            distances[rings[distance]] = distance
         return distances
 
     def _extend(self, path: Path, distances: np.ndarray, steps: int) -> Iterator[Path]:
-        following = self._neighbours(self._arcs[0], path[-1])
-        for node in following[distances[following] < steps].tolist():
+        following = self._after.of(path[-1])
+        for node in following[distances.take(following) < steps].tolist():
             if not distances[node]:
                 yield (*path, node)
             elif node not in path:

@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from genetempo.core.mechanisms.interactome import Pair
+from genetempo.core.sharded import blocks
 
 _MOST_RELAXATIONS = 60
+_BATCH_VARIABLES = 500
+_WHOLE = 1e-6
 
 
 class Route(NamedTuple):
@@ -22,6 +26,13 @@ class Route(NamedTuple):
     """Its steps along undirected edges that some other path takes the other way."""
 
 
+class _Row(NamedTuple):
+    columns: Sequence[int]
+    values: Sequence[int]
+    upper: float = 0
+    lower: float = -np.inf
+
+
 class Programme:
     """Variables in [0, 1] for nodes used, directions taken, routes used and pairs connected.
 
@@ -33,7 +44,7 @@ class Programme:
 
         A relaxation then cannot connect a pair by many slivers of routes through a sliver of a hub.
         """
-        self._time_limit, self._rows = time_limit, list[tuple[list[int], list[int], int]]()
+        self._time_limit, self._rows = time_limit, list[_Row]()
         self.gap: float | None = None
         self.nodes = sorted({node for route in routes for node in route.nodes})
         edges = sorted({(min(arc), max(arc)) for route in routes for arc in route.arcs})
@@ -43,8 +54,8 @@ class Programme:
         for edge in edges:
             ways = [column[edge], column[edge[::-1]]]
             # Bounding both ways by a costly end, and not just by 1, makes most relaxations whole.
-            ends = [([*ways, column[node]], [1, 1, -1], 0) for node in edge if node in column]
-            self._rows += ends or [(ways, [1, 1], 1)]
+            ends = [_Row([*ways, column[node]], [1, 1, -1]) for node in edge if node in column]
+            self._rows += ends or [_Row(ways, [1, 1], 1)]
         self.routes: list[int] = []
         by_pair, sharing = defaultdict(list), defaultdict(list)
         for route in routes:
@@ -57,11 +68,10 @@ class Programme:
             self.routes.append(used)
             by_pair[route.pair].append(used)
         by_pair.pop(None, None)
-        self._rows += [([*users, need], [1] * len(users) + [-1], 0) for (_, need), users in sharing.items()]
+        self._rows += [_Row([*users, need], [1] * len(users) + [-1]) for (_, need), users in sharing.items()]
         self.pairs = [self._new_variable() for _ in by_pair]
         for connected, used_by in zip(self.pairs, by_pair.values(), strict=True):
-            self._rows.append(([connected, *used_by], [1] + [-1] * len(used_by), 0))
-        self._highs = self._relaxation()
+            self._rows.append(_Row([connected, *used_by], [1] + [-1] * len(used_by)))
         # A first solution, should time run out: every node, every edge forward, and a route for each pair that has one.
         self.solution = np.zeros(self.size)
         self.solution[: len(self.nodes) + len(edges)] = 1
@@ -74,40 +84,72 @@ class Programme:
         self.size += 1
         return self.size - 1
 
-    def _relaxation(self) -> Any:
-        highs = _new_highs()
+    @cached_property
+    def _highs(self) -> Any:
+        return self._relaxation(copies=1)
+
+    def _relaxation(self, copies: int) -> Any:
+        """A linear programme of independent `copies` of this one."""
+        highs, size = _new_highs(), copies * self.size
         highs.setOptionValue("presolve", "off")  # it would discard the last solve's basis
-        highs.addVars(self.size, np.zeros(self.size), np.ones(self.size))
-        if self._rows:
-            columns, values, upper = zip(*self._rows, strict=True)
-            starts = np.cumsum([0, *map(len, columns)])
-            entries = [at for row in columns for at in row], [value for row in values for value in row]
-            highs.addRows(len(upper), np.full(len(upper), -np.inf), upper, starts[-1], starts[:-1], *entries)
+        highs.addVars(size, np.zeros(size), np.ones(size))
+        columns, values, upper, lower = zip(*self._rows, strict=True)
+        starts = np.cumsum([0, *map(len, columns * copies)])
+        places = np.add.outer(np.arange(0, size, self.size), [at for row in columns for at in row]).ravel()
+        entries = np.tile([value for row in values for value in row], copies)
+        highs.addRows(len(starts) - 1, lower * copies, upper * copies, len(places), starts[:-1], places, entries)
         return highs
 
     def hold(self, columns: Sequence[int]) -> None:
         """Keep the sum of these variables where the last solve left it."""
-        total = self.solution[list(columns)].sum()
-        if total == len(columns):
-            self._highs.changeColsBounds(len(columns), columns, np.ones(len(columns)), np.ones(len(columns)))
-        else:
-            self._highs.addRow(total, total, len(columns), columns, np.ones(len(columns)))
+        total, ones = self.solution[list(columns)].sum(), [1] * len(columns)
+        self._highs.addRow(total, total, len(columns), columns, ones)
+        self._rows.append(_Row(columns, ones, total, total))
 
-    def allow(self, routes: np.ndarray) -> None:
-        """Say which routes may be used from now on. For programmes without nodes, and with nothing held."""
-        self._highs.changeColsBounds(len(routes), self.routes, np.zeros(len(routes)), routes.astype(float))
-        self.solution = np.zeros(self.size)
-
-    def minimise(self, columns: Sequence[int], costs: np.ndarray | float, whole: bool = False) -> np.ndarray:
-        """The best solution for these costs, which may be known to be `whole` numbers. Any other variable is free."""
+    def minimise_count(self, columns: Sequence[int], sign: int) -> None:
+        """Set as few of these variables as can be, or with a `sign` of -1 as many."""
         cost = np.zeros(self.size)
-        np.add.at(cost, columns, costs)
+        cost[columns] = sign
+        self._minimise(cost, least_gain=1 - _WHOLE)
+
+    def minimise_each(self, columns: Sequence[int], costs: np.ndarray, allowed: np.ndarray | None = None) -> np.ndarray:
+        """The best solution for each row of `costs`, using only that row's `allowed` routes if nothing is held.
+
+        A small programme's solve is nearly all overhead, so many are relaxed side by side. Few then need a search.
+        """
+        full, upper = np.zeros((len(costs), self.size)), np.ones((len(costs), self.size))
+        full[:, columns] = costs
+        if allowed is not None:
+            upper[:, self.routes] = allowed
+        solutions = self._relaxed(full, upper)
+        for row in np.flatnonzero(~(np.abs(solutions - solutions.round()) < _WHOLE).all(axis=1)):
+            if allowed is not None:
+                self._highs.changeColsBounds(self.size, np.arange(self.size), np.zeros(self.size), upper[row])
+                self.solution = np.zeros(self.size)
+            self._minimise(full[row], least_gain=1e-9)
+            solutions[row] = self.solution
+        return solutions > 0.5
+
+    def _relaxed(self, costs: np.ndarray, upper: np.ndarray) -> np.ndarray:
+        """The relaxation's optimum for each row of costs and bounds, or NaN where time ran out."""
+        copies = min(len(costs), max(1, _BATCH_VARIABLES // self.size))
+        highs, optima = self._highs if copies == 1 else self._relaxation(copies), np.full(costs.shape, np.nan)
+        for batch in blocks(len(costs), copies):
+            size = costs[batch].size
+            highs.changeColsCost(size, np.arange(size), costs[batch].ravel())
+            highs.changeColsBounds(size, np.arange(size), np.zeros(size), upper[batch].ravel())
+            highs.setOptionValue("time_limit", highs.getRunTime() + self._time_limit)
+            highs.run()
+            if highs.getModelStatus().name == "kOptimal":
+                optima[batch].flat = highs.getSolution().col_value[:size]
+        return optima
+
+    def _minimise(self, cost: np.ndarray, least_gain: float) -> None:
         self._highs.changeColsCost(self.size, np.arange(self.size), cost)
         self._highs.setOptionValue("time_limit", self._highs.getRunTime() + self._time_limit)
         self._budget = _MOST_RELAXATIONS
-        if not self._branch(cost, 1 - 1e-6 if whole else 1e-9):
+        if not self._branch(cost, least_gain):
             self._solve_in_full(cost)
-        return self.solution
 
     def _branch(self, cost: np.ndarray, least_gain: float) -> bool:
         """Improve `solution` by warm relaxations, of which one is mostly enough. False if that did not settle it.
@@ -123,11 +165,11 @@ class Programme:
             return True
         values = np.array(highs.getSolution().col_value)
         doubt = np.abs(values - values.round())
-        if doubt.max() < 1e-6:
+        if doubt.max() < _WHOLE:
             self.solution = values.round()
             return True
         unsure = int(doubt[: self._choices].argmax())
-        unsure = unsure if doubt[unsure] >= 1e-6 else int(doubt.argmax())
+        unsure = unsure if doubt[unsure] >= _WHOLE else int(doubt.argmax())
         settled = True
         for value in (1, 0):
             highs.changeColBounds(unsure, value, value)

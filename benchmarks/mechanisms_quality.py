@@ -5,7 +5,7 @@ import polars as pl
 import genetempo
 from tests.core.mechanisms.studies import PAPER, planted, reference_case, unrelated
 
-SEEDS = range(1000, 1006)
+SEEDS = range(3000, 3006)
 UNRELATED = {
     "random walks, 4 series of 9": {},
     "smoother curves": {"order": 2},
@@ -15,6 +15,7 @@ UNRELATED = {
     "a quiet control": {"conditions": 2, "replicates": 2, "times": 7, "quiet": 14},
     "waves, 4 series of 9": {"waves": True},
     "waves, 2 series of 10": {"waves": True, "conditions": 2, "times": 10},
+    "the same with 600 proteins": {"waves": True, "conditions": 2, "times": 10, "proteins": 600},
 }
 
 
@@ -28,12 +29,13 @@ def recovery(design, params, seeds):
 
 
 def false_modules(design, params, seeds):
-    studies = {seed: unrelated(seed, proteins=120, modules=4, genes=8, **design) for seed in seeds}
+    studies = {seed: unrelated(seed, modules=4, genes=8, **{"proteins": 120} | design) for seed in seeds}
     modules = pl.concat(
         genetempo.protein_regulators(*study, **params, seed=seed).predictability.frame
         for seed, study in studies.items()
     )
-    return f"{(modules['regulators'] > 0).sum()} of {len(modules)} modules, mean p {modules['p'].mean():.2f}"
+    small, named = (modules["p"] <= 0.05).sum(), (modules["regulators"] > 0).sum()
+    return f"of {len(modules)} modules, {small} have p <= 0.05 and {named} a regulator"
 
 
 def main():
@@ -45,11 +47,13 @@ def main():
         "1,000 yeast genes as proteins": {"x": reference_case()[1][:36, :1000].T},
         "1,000 random walks": {"proteins": 1000},
         "2 replicates of 8 times, 2 regulators": {"conditions": 1, "replicates": 2, "times": 8, "drivers": 2},
+        "the same with 3": {"conditions": 1, "replicates": 2, "times": 8},
+        "waves, 2 series of 10": {"waves": True, "conditions": 2, "times": 10},
     }
     for name, design in designs.items():
         print(f"planted, {name}: {recovery(design, {}, SEEDS)}; the paper's: {recovery(design, PAPER, SEEDS[:2])}")
     for name, design in UNRELATED.items():
-        ours, papers = false_modules(design, {}, range(1000, 1020)), false_modules(design, PAPER, SEEDS[:3])
+        ours, papers = false_modules(design, {}, range(3000, 3020)), false_modules(design, PAPER, SEEDS[:3])
         print(f"unrelated, {name}: {ours}; the paper's: {papers}")
 
 

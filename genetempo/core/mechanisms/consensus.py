@@ -14,10 +14,9 @@ from genetempo.core.journal import note
 from genetempo.core.kinds import Chart, Table
 from genetempo.core.mechanisms.frames import stacked
 from genetempo.core.mechanisms.study import Study
-from genetempo.core.mechanisms.validation import FRACTIONS, SCORES, judge
+from genetempo.core.mechanisms.validation import FRACTIONS, NULL_TOLERANCE, SCORES, judge
 from genetempo.core.sharded import Arrays
 
-_LOOSE_GAP = 1e-4
 _LUCK = 1.5
 """The largest of n squared normal values exceeds their mean by about this times log n."""
 
@@ -88,14 +87,17 @@ class Findings:
 
     def add(self, module: str, fits: dict[str, list[Arrays]]) -> None:
         """`fits` has each method's draws, the real one first. The first method names the regulators."""
-        verdicts = [judge(np.array([draw["scores"] for draw in draws]), self.balanced) for draws in fits.values()]
+        verdicts = [
+            judge(np.array([draw["scores"] for draw in draws]), self.balanced, draws[0]["decoy_p"].item())
+            for draws in fits.values()
+        ]
         for (method, draws), verdict in zip(fits.items(), verdicts, strict=True):
             step, _, selections = draws[0]["weights"].T[:3]
-            proteins = np.bincount(step.astype(int), selections, len(FRACTIONS)) / self.n_folds
+            proteins = np.bincount(step.astype(int), selections, len(verdict.curve)) / self.n_folds
             self.curves.append(
                 verdict.curve.with_columns(module=pl.lit(module), method=pl.lit(method), proteins=proteins)
             )
-            if (gap := max(draw["gap"][0] for draw in draws)) > _LOOSE_GAP:
+            if (gap := max(draw["gap"][0] for draw in draws)) > NULL_TOLERANCE:
                 message = f"A fit of module {module} stopped up to {gap:.2%} short of its optimum."
                 note("not_converged", message, first=True)
         verdict, draws, found = verdicts[0], next(iter(fits.values())), 0
@@ -109,7 +111,7 @@ class Findings:
             self._add_path(module, draws[0])
         if len(fits) == 2:
             lasso = self.curves[-1].select(pl.col("proteins", "r", "rmse").name.prefix("lasso_"))
-            auroc = [self._agreement(draws[0], fits["lasso"][0], step) for step in range(len(FRACTIONS))]
+            auroc = [self._agreement(draws[0], fits["lasso"][0], step) for step in range(len(lasso))]
             self.comparisons.append(
                 self.curves[-2].hstack(lasso).with_columns(auroc=pl.Series(auroc, dtype=pl.Float64))
             )
@@ -177,7 +179,7 @@ class Findings:
         else:
             note(
                 "predictable_modules",
-                f"Proteins predict {passed} of {count(tested, 'module')} better than null proteins do, where chance "
+                f"Proteins predict {passed} of {count(tested, 'module')} better than in null data, where chance "
                 f"would give up to {ALPHA * tested:.2g}. Regulators were found for {regulators['module'].n_unique()}.",
                 first=regulators.is_empty() or passed <= 2 * ALPHA * tested,
             )
@@ -240,7 +242,7 @@ _PREDICTABLE = Chart(
     x="r",
     x_title="Cross-validated Pearson r",
     y="p",
-    y_title="−log₁₀ p, against null proteins",
+    y_title="−log₁₀ p, against null data",
     y_minus_log=True,
     label="module",
     marked="predictable",

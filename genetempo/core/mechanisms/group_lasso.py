@@ -16,7 +16,6 @@ from genetempo.core.compiled import kernel
 from genetempo.core.simd import fma, load, splat, store
 
 TOLERANCE = 1e-6
-"""The duality gap at which a fit ends, as a share of its objective."""
 _LANES, _TILE = 16, 64
 _MOST_ROUNDS, _MOST_STEPS, _MOST_SWEEPS = 100, 30, 200
 
@@ -42,9 +41,12 @@ def tiled(x: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(_padded(x, _TILE).reshape(len(x), -1, _TILE).swapaxes(0, 1))
 
 
-def solve_path(tiles: np.ndarray, y: np.ndarray, fractions: np.ndarray) -> Path:
-    """Fit `y` at each of the falling `fractions` of the least λ that selects nothing."""
-    return Path(*_path(tiles, _padded(y, _LANES), y.shape[1], fractions))
+def solve_path(tiles: np.ndarray, y: np.ndarray, fractions: np.ndarray, tolerance: float = TOLERANCE) -> Path:
+    """Fit `y` at each of the falling `fractions` of the least λ that selects nothing.
+
+    A fit ends when its duality gap, as a share of its objective, is within `tolerance`.
+    """
+    return Path(*_path(tiles, _padded(y, _LANES), y.shape[1], fractions, tolerance))
 
 
 def _padded(matrix: np.ndarray, multiple: int) -> np.ndarray:
@@ -55,7 +57,7 @@ def _padded(matrix: np.ndarray, multiple: int) -> np.ndarray:
 
 @kernel
 def _path(
-    tiles: np.ndarray, y: np.ndarray, tasks: int, fractions: np.ndarray
+    tiles: np.ndarray, y: np.ndarray, tasks: int, fractions: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, float]:
     scores = _scores(tiles, y, tasks)
     lambda_max, worst = _largest(scores) ** 0.5, 0.0
@@ -63,14 +65,15 @@ def _path(
     residuals, residual, selected = [y][:0], y, 0
     for step in range(len(fractions) if lambda_max > 0 else 0):
         penalty, eta, gap = fractions[step] * lambda_max, scales[step], 1.0
+        enough = min(tolerance, (1 - fractions[step]) ** 2 / 100)  # selecting nothing has a gap of that square
         for j in range(len(eta) if step else 0):
             eta[j] = scales[step - 1, j] * fractions[step - 1] / fractions[step]
         for _ in range(_MOST_ROUNDS):
             working = _working_set(scores, eta)
-            residual = _fit(tiles, working, y, tasks, penalty, eta, max(TOLERANCE / 2, gap * gap * 1e-2))
+            residual = _fit(tiles, working, y, tasks, penalty, eta, max(enough / 2, gap * gap * 1e-2))
             scores = _scores(tiles, residual, tasks)
             gap = _gap(y, residual, scores, eta, penalty)
-            if gap <= TOLERANCE:
+            if gap <= enough:
                 break
         worst = max(worst, gap)
         residuals.append(residual)

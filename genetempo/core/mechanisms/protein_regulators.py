@@ -1,7 +1,7 @@
 """Proteins whose levels predict a module's mRNA (Chasman et al. 2016)."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice, product
 from typing import Annotated, Literal
 
@@ -13,18 +13,23 @@ from genetempo.core.journal import journal, note, settle
 from genetempo.core.kinds import Expression, GeneSets, Modules
 from genetempo.core.mechanisms.consensus import Findings, ProteinRegulators
 from genetempo.core.mechanisms.gaps import Fill
+from genetempo.core.mechanisms.patterns import PATTERNS
 from genetempo.core.mechanisms.proteome import match_samples
 from genetempo.core.mechanisms.study import Study, require_samples
-from genetempo.core.mechanisms.surrogates import covariance_root, smooth_surrogate
+from genetempo.core.mechanisms.surrogates import covariance_root, decoys, smooth_surrogate
 from genetempo.core.mechanisms.validation import (
-    PATTERNS,
     Folds,
+    Target,
+    best_pattern_r,
     choose_folds,
     cross_validate,
     make_protocol,
+    sequential_p,
     whole_path,
 )
 from genetempo.core.sharded import Arrays, Sharded
+
+_KEPT_NULL_BYTES = 2**25
 
 
 def _described_folds(request: Request) -> np.ndarray:
@@ -44,7 +49,7 @@ def _cost(request: Request) -> Cost:
     n = len(folds)
 
     def path_seconds(tasks: float) -> float:
-        selected = min(proteins, n * min(tasks, 6) ** 0.6)
+        selected = min(proteins, n * min(tasks, 6) ** 0.6 * (0.6 if request.balance else 1))
         return 2.5e-4 + 6e-10 * proteins * n * (tasks + 4) + 3e-9 * n * (selected + n) ** 2
 
     seconds, tasks = 0.0, min(n, modules.memberships / max(1, modules.shape[0]))
@@ -53,8 +58,9 @@ def _cost(request: Request) -> Cost:
     if request.method != "group_lasso":
         seconds += modules.memberships * path_seconds(1) / 2
     hessians = 24 * min(proteins, n * tasks / 2) ** 2
-    memory = 40 * request.expression.cells + 80 * request.proteins.cells + 300 * n**2 + hessians
-    return Cost(0.05 + seconds * (folds.max() + 1) * (request.permutations + 1), memory)
+    memory = 40 * request.expression.cells + 80 * request.proteins.cells + 300 * n**2 + hessians + _KEPT_NULL_BYTES
+    nulls = 1.5 if request.null == "smooth" else 1  # most modules soon lose to their decoys
+    return Cost(0.05 + seconds * (folds.max() + 1) * (nulls * request.permutations + 1), memory)
 
 
 @algorithm(version=1, cite=["chasman2016"], check=_check, cost=_cost)
@@ -80,9 +86,9 @@ def protein_regulators(
     ] = None,
     null: Annotated[
         Literal["smooth", "shuffle"],
-        Field(description="Null proteins stay smooth in time, or have their samples shuffled as in the paper."),
+        Field(description="Smooth null proteins and decoy modules, or shuffled samples as in the paper."),
     ] = "smooth",
-    permutations: Annotated[int, Field(ge=19, le=1000, description="How many null data sets to fit.")] = 40,
+    permutations: Annotated[int, Field(ge=19, le=1000, description="How many data sets of each null to fit.")] = 40,
     min_folds: Annotated[float, Field(gt=0, le=1, description="The share of folds that must select a protein.")] = 0.6,
     min_explained: Annotated[
         float,
@@ -104,10 +110,10 @@ def protein_regulators(
     """Find the few proteins whose levels predict the mRNA of a whole module.
 
     A multi-task group LASSO minimises ½‖Y - XW‖² + λ Σ_j ‖W_j‖, so that all of a module's genes share their proteins.
-    Six values of λ are cross-validated, on the data and on null data. Where the data predict better, the largest λ
+    Several values of λ are cross-validated, on the data and on null data. Where the data predict better, the largest λ
     that costs little accuracy is taken, and its regulators are the proteins that most folds select with a sizeable
-    weight. Unlike the paper, the defaults keep the null as smooth in time as the data, balance the proteins before
-    fitting, and judge weights without units.
+    weight. Unlike the paper, the defaults keep the null as smooth in time as the data, also test against decoy
+    modules, balance the proteins before fitting, and judge weights without units.
     """
     study = Study.of(expression, proteins, modules, max_missing, fill)
     scheme, held_out = choose_folds(study.points, folds)
@@ -124,14 +130,31 @@ def protein_regulators(
     root = cache(lambda: covariance_root(study.x, study.points))
     protocol = cache(lambda: make_protocol(held_out, root() if balance else None))
 
+    @lru_cache(maxsize=8)
+    def target(module: str, fitted_by: str) -> Target:
+        return Target.of(study.y(module), protocol(), per_gene=fitted_by == "lasso")
+
+    @lru_cache(maxsize=_KEPT_NULL_BYTES // study.x.nbytes)
+    def null_proteins(draw: int) -> np.ndarray:
+        rng = np.random.default_rng([seed, draw])
+        return smooth_surrogate(study.x, root(), rng) if null == "smooth" else rng.permutation(study.x)
+
+    def decoy_p(module: str, fitted_by: str) -> float:
+        if null == "shuffle":
+            return 0.0
+        scores = (
+            best_pattern_r(x, Target.of(y, protocol(), per_gene=fitted_by == "lasso"), protocol())
+            for x, y in decoys(study.x, study.y(module), np.random.default_rng([seed, 0]))
+        )
+        return sequential_p(best_pattern_r(study.x, target(module, fitted_by), protocol()), scores, permutations)
+
     def run(part: tuple[str, str, int]) -> Arrays:
         module, fitted_by, draw = part
-        x, rng = study.x, np.random.default_rng([seed, draw])
         if draw:
-            x = smooth_surrogate(x, root(), rng) if null == "smooth" else rng.permutation(x)
-        y = study.y(module)
-        fit = cross_validate(x, y, protocol(), per_gene=fitted_by == "lasso", absolute=not draw)
-        return fit if draw or fitted_by == "lasso" else {**fit, **whole_path(x, y)}
+            return cross_validate(null_proteins(draw), target(module, fitted_by), protocol(), real=False)
+        fit = cross_validate(study.x, target(module, fitted_by), protocol(), real=True)
+        path = {} if fitted_by == "lasso" else whole_path(study.x, study.y(module))
+        return {**fit, **path, "decoy_p": np.array([decoy_p(module, fitted_by)])}
 
     def merge(parts: Iterator[Arrays]) -> ProteinRegulators:
         findings = Findings(study, n_folds, balance, min_folds, min_explained, min_weight)

@@ -1,12 +1,17 @@
-"""Protein data that keeps its character but has lost any link to the mRNA."""
+"""Null data: proteins that have lost any link to the mRNA, and modules that follow no measured protein."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
+from genetempo.core.mechanisms.patterns import main_patterns
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.groups import group_numbers
 
 _PROTEINS_PER_SAMPLE = 100
+_COPY = 1 - 1e-6
+"""From this correlation on, two proteins are one under two names."""
 
 
 def covariance_root(x: np.ndarray, points: pl.DataFrame) -> np.ndarray:
@@ -43,5 +48,24 @@ def smooth_surrogate(x: np.ndarray, root: np.ndarray, rng: np.random.Generator) 
     simulated = root @ (np.tril(rng.normal(size=(2, n, n)), -1) + diagonal * np.eye(n))
     patterns = np.linalg.eigh(simulated @ simulated.swapaxes(1, 2))[1]
     patterns *= np.sign(rng.normal(size=(2, 1, n)) @ patterns)  # the signs are chance's, and not LAPACK's
-    rotated = np.einsum("ab,bp->ap", patterns[0] @ patterns[1].T, x)  # BLAS would start threads of its own
+    rotated = patterns[0] @ patterns[1].T @ x
     return rotated - rotated.mean(axis=0)
+
+
+def decoys(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Modules as noisy as `y` whose clear patterns are random proteins', each with `x` without those proteins.
+
+    Where all curves have a few simple shapes, some protein looks like any module. A rotation bends those shapes, and
+    so makes that look like a finding. Decoys have such look-alikes too.
+    """
+    patterns, lengths, _ = np.linalg.svd(y, full_matrices=False)
+    clear = min(int(main_patterns(y)[2].sum()), x.shape[1])
+    noise = np.sum(lengths[clear:] ** 2) / max(y.shape[1] - clear, 1)
+    signal, rest = np.sqrt(np.maximum(lengths[:clear] ** 2 - noise, 0)), patterns[:, clear:]
+    units = unit_rows(x.T)
+    while True:
+        followed = units[rng.choice(len(units), clear, replace=False)].T
+        others = np.abs(units @ followed).max(axis=1) < _COPY
+        errors = unit_rows(rng.normal(size=(clear, len(x)))).T * np.sqrt(noise)
+        main = np.linalg.qr(np.linalg.qr(followed)[0] * signal + errors)[0]
+        yield x * others, np.hstack([main, rest - main @ (main.T @ rest)]) * lengths

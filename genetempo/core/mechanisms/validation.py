@@ -1,5 +1,7 @@
 """Cross-validate the prediction of a module's genes from proteins, and test it against null data."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -7,7 +9,8 @@ import polars as pl
 
 from genetempo.core.errors import bad_parameter
 from genetempo.core.fdr import ALPHA
-from genetempo.core.mechanisms.group_lasso import compress, solve_path, tiled
+from genetempo.core.mechanisms.group_lasso import TOLERANCE, compress, solve_path, tiled
+from genetempo.core.mechanisms.patterns import main_patterns
 from genetempo.core.preparation.groups import group_numbers
 from genetempo.core.sharded import Arrays
 
@@ -19,8 +22,8 @@ MOST_FOLDS = 10
 _FEWEST_SERIES = 3
 _R_SLACK = 0.05
 _VARIANCE_CAP = 0.5
-_NOISE_EDGE = 4
-PATTERNS = 6
+NULL_TOLERANCE = 1e-3
+"""The duality gap of a fit to null data. It moves weights by under 1%, far less than one draw differs from the next."""
 
 
 def choose_folds(points: pl.DataFrame, wanted: Folds | None) -> tuple[Folds, np.ndarray]:
@@ -48,6 +51,7 @@ class Protocol(NamedTuple):
     """The same mixing for all of the samples, under which predictions are judged."""
     balanced: bool
     """Whether each protein is also scaled to length 1, and only the module's main patterns are fitted."""
+    fractions: np.ndarray
 
 
 def make_protocol(numbers: np.ndarray, root: np.ndarray | None) -> Protocol:
@@ -66,83 +70,106 @@ def make_protocol(numbers: np.ndarray, root: np.ndarray | None) -> Protocol:
 
     samples = np.eye(len(numbers))
     folds = [Fold(np.flatnonzero(numbers == k), damped(samples[numbers != k])) for k in range(numbers.max() + 1)]
-    return Protocol(folds, damped(samples), root is not None)
+    # The paper's last fraction is never chosen, yet takes as long as all the others.
+    return Protocol(folds, damped(samples), root is not None, FRACTIONS if root is None else FRACTIONS[:-1])
 
 
-def cross_validate(x: np.ndarray, y: np.ndarray, protocol: Protocol, per_gene: bool, absolute: bool) -> Arrays:
-    """Fit each fold's path, and predict the samples held out. `x` and `y` have a row per sample.
+class Target(NamedTuple):
+    """A module, made ready for fitting against any proteins."""
+
+    narrow: np.ndarray
+    basis: np.ndarray | None
+    """`narrow @ basis` is samples x genes. None if each gene is fitted by itself."""
+    maps: list[tuple[np.ndarray, np.ndarray]]
+    """For each fold, from the columns that are fitted together to the fit's tasks, and back."""
+    to_clear: np.ndarray
+    """From the columns of `narrow` to the patterns that stand clear of noise."""
+
+    @classmethod
+    def of(cls, y: np.ndarray, protocol: Protocol, per_gene: bool) -> "Target":
+        narrow, basis = (y, None) if per_gene else compress(y)
+        same = np.eye(1 if per_gene else narrow.shape[1])
+        maps = [
+            main_patterns(np.delete(narrow, held, axis=0))[:2] if protocol.balanced and not per_gene else (same, same)
+            for held, _ in protocol.folds
+        ]
+        to_patterns, _, clear = main_patterns(narrow)
+        return cls(narrow, basis, maps, to_patterns[:, clear])
+
+
+def cross_validate(x: np.ndarray, target: Target, protocol: Protocol, real: bool) -> Arrays:
+    """Fit each fold's path, and predict the samples held out. `x` has a row per sample.
 
     `scores` has r, RMSE and the r of the damped main patterns for each fraction; `gap` is the widest duality gap.
     `weights` has a row for each fraction and protein that some fold selects: those two numbers, how many folds, and
-    the sums over them of the weights' mean, root mean square and (if asked for) mean absolute value over genes.
+    the sums over them of the weights' mean, root mean square and (for `real` data) mean absolute value over genes.
     """
-    tiles, genes = tiled(x), y.shape[1]
-    narrow, basis = (y, None) if per_gene else compress(y)
-    ones = np.ones(genes) if basis is None else basis.sum(axis=1)
-    columns = [slice(gene, gene + 1) for gene in range(genes)] if per_gene else [slice(None)]
-    predicted, gap = np.zeros((len(FRACTIONS), *narrow.shape)), 0.0
-    totals = np.zeros((4, len(FRACTIONS), x.shape[1]))
+    tiles, fractions, (narrow, basis, maps, to_clear) = tiled(x), protocol.fractions, target
+    ones = np.ones(narrow.shape[1]) if basis is None else basis.sum(axis=1)
+    genes = len(ones) if basis is None else basis.shape[1]
+    columns = [slice(gene, gene + 1) for gene in range(genes)] if basis is None else [slice(None)]
+    predicted, gap = np.zeros((len(fractions), *narrow.shape)), 0.0
+    totals, tolerance = np.zeros((4, len(fractions), x.shape[1])), TOLERANCE if real else NULL_TOLERANCE
     floor = 0.01 * np.einsum("tsp,tsp->tp", tiles, tiles) + 1e-300  # a protein may vary in the held samples alone
-    for held, mixing in protocol.folds:
+    for (held, mixing), (to_tasks, from_tasks) in zip(protocol.folds, maps, strict=True):
         training, lengths, sums = mixing @ tiles, np.ones(floor.shape), np.zeros((3, *totals.shape[1:]))
         if protocol.balanced:
             lengths = np.sqrt(np.maximum(np.einsum("tsp,tsp->tp", training, training), floor))
             training *= 1 / lengths[:, None]
         for fitted in columns:
-            tasks = narrow[:, fitted]
-            to_patterns = from_patterns = np.eye(tasks.shape[1])
-            if protocol.balanced and not per_gene:
-                to_patterns, from_patterns, _ = _main_patterns(np.delete(tasks, held, axis=0))
-            steps, proteins, weights, _, fit_gap = solve_path(training, mixing @ tasks @ to_patterns, FRACTIONS)
-            weights = weights / lengths.take(proteins)[:, None] @ from_patterns
-            predicted[:, held, fitted] = _predict(x[held], steps, proteins, weights)
+            tasks = mixing @ narrow[:, fitted] @ to_tasks
+            steps, proteins, weights, _, fit_gap = solve_path(training, tasks, fractions, tolerance)
+            weights = weights / lengths.take(proteins)[:, None] @ from_tasks
+            predicted[:, held, fitted] = _predict(x[held], steps, proteins, weights, len(fractions))
             sums[0, steps, proteins] += weights @ ones[fitted]
             sums[1, steps, proteins] += np.einsum("pg,pg->p", weights, weights)
-            if absolute:
+            if real:
                 sums[2, steps, proteins] += np.abs(weights if basis is None else weights @ basis).sum(axis=1)
             gap = max(gap, fit_gap)
         step, protein = np.divmod(np.flatnonzero(sums[1] > 0), x.shape[1])
         mean, square, size = sums[:, step, protein] / genes
         totals[:, step, protein] += np.ones(len(step)), mean, np.sqrt(square), size
-    # `y` is centred, so its products with the predictions are covariances.
-    spread = np.sum(predicted**2, axis=(1, 2)) - np.sum(predicted @ ones, axis=1) ** 2 / y.size
-    r = np.sum(predicted * narrow, axis=(1, 2)) / np.sqrt(np.maximum(spread * np.sum(y**2), 1e-300))
-    rmse = np.sqrt(np.sum((predicted - narrow) ** 2, axis=(1, 2)) / y.size)
+    # The genes are centred, so their products with the predictions are covariances.
+    cells = len(x) * genes
+    spread = np.sum(predicted**2, axis=(1, 2)) - np.sum(predicted @ ones, axis=1) ** 2 / cells
+    r = np.sum(predicted * narrow, axis=(1, 2)) / np.sqrt(np.maximum(spread * np.sum(narrow**2), 1e-300))
+    rmse = np.sqrt(np.sum((predicted - narrow) ** 2, axis=(1, 2)) / cells)
     step, protein = np.nonzero(totals[0])
     return {
-        "scores": np.stack([r, rmse, _pattern_r(predicted, narrow, protocol.damping)]),
+        "scores": np.stack([r, rmse, _pattern_r(predicted @ to_clear, narrow @ to_clear, protocol.damping)]),
         "gap": np.array([gap]),
         "weights": np.column_stack([step, protein, totals[:, step, protein].T]),
     }
 
 
-def _main_patterns(y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The maps from the columns of `y` to its main patterns and back, and which patterns stand clear of noise.
-
-    Damping would raise the noise in the others. The first pattern shows only the sum of a module's regulators. The
-    weaker ones tell them apart, so they are lifted halfway to it on a log scale, as far as they stand clear.
-    """
-    _, lengths, axes = np.linalg.svd(y, full_matrices=False)
-    variances = np.maximum(lengths**2, 1e-6 * lengths[0] ** 2 + 1e-300)
-    main, axes = variances[:PATTERNS], axes[:PATTERNS]
-    signal = 1 - _NOISE_EDGE * np.median(variances) / main
-    lifts = np.sqrt(np.maximum(signal * np.sqrt(main[0] / main), 1))
-    return axes.T * lifts, axes / lifts[:, None], (signal > 0) | (main == main[0])
-
-
-def _pattern_r(predicted: np.ndarray, y: np.ndarray, damping: np.ndarray) -> np.ndarray:
+def _pattern_r(predicted: np.ndarray, patterns: np.ndarray, damping: np.ndarray) -> np.ndarray:
     """Plain r is mostly the slow trends, which any smooth protein predicts, and the genes' noise, which none does."""
-    to_patterns, _, clear = _main_patterns(y)
-    ours, true = (damping @ values @ to_patterns[:, clear] for values in (predicted, y))
+    ours, true = damping @ predicted, damping @ patterns
     squares = np.sum(ours**2, axis=(1, 2)) * np.sum(true**2)
     return np.sum(ours * true, axis=(1, 2)) / np.sqrt(np.maximum(squares, 1e-300))
+
+
+def best_pattern_r(x: np.ndarray, target: Target, protocol: Protocol) -> float:
+    """The score by which a module is ranked among null data, without the fractions that play no part in it."""
+    usable = protocol._replace(fractions=FRACTIONS[_USABLE])
+    return float(cross_validate(x, target, usable, real=False)["scores"][2].max())
+
+
+def sequential_p(score: float, null_scores: Iterable[float], most: int) -> float:
+    """Besag and Clifford's p: it stops drawing, short of the `most`, once p is known to be over a tenth."""
+    beaten = drawn = 0
+    for drawn, null in enumerate(islice(null_scores, most), 1):
+        beaten += null >= score
+        if beaten > most / 10:
+            return beaten / drawn
+    return (1 + beaten) / (1 + drawn)
 
 
 def whole_path(x: np.ndarray, y: np.ndarray) -> Arrays:
     """The group LASSO of all samples, as they are: its proteins and its objective at each fraction."""
     narrow = compress(y)[0]
     steps, proteins, weights, lambda_max, _ = solve_path(tiled(x), narrow, FRACTIONS)
-    errors = np.sum((_predict(x, steps, proteins, weights) - narrow) ** 2, axis=(1, 2)) / 2
+    errors = np.sum((_predict(x, steps, proteins, weights, len(FRACTIONS)) - narrow) ** 2, axis=(1, 2)) / 2
     penalties = FRACTIONS * lambda_max * np.bincount(steps, np.linalg.norm(weights, axis=1), len(FRACTIONS))
     return {
         "steps": steps,
@@ -152,9 +179,9 @@ def whole_path(x: np.ndarray, y: np.ndarray) -> Arrays:
     }
 
 
-def _predict(x: np.ndarray, steps: np.ndarray, proteins: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _predict(x: np.ndarray, steps: np.ndarray, proteins: np.ndarray, weights: np.ndarray, fractions: int) -> np.ndarray:
     """Fractions x samples x tasks."""
-    return ((steps == np.arange(len(FRACTIONS))[:, None, None]) * x[:, proteins]) @ weights
+    return ((steps == np.arange(fractions)[:, None, None]) * x[:, proteins]) @ weights
 
 
 class Verdict(NamedTuple):
@@ -165,24 +192,28 @@ class Verdict(NamedTuple):
     """The number of the fraction chosen, if the module is predictable at a usable one."""
 
 
-def judge(scores: np.ndarray, balanced: bool) -> Verdict:
-    """Test the first of `scores` (draws x SCORES x fractions) against the rest, and choose a fraction."""
+def judge(scores: np.ndarray, balanced: bool, decoy_p: float = 0) -> Verdict:
+    """Test the first of `scores` (draws x SCORES x fractions) against the rest, and choose a fraction.
+
+    A module must beat both nulls, so its p is at least its `decoy_p`.
+    """
     from scipy.special import ndtr
 
     real, null, r = scores[0], scores[1:], scores[0, 0]
+    fractions, usable = FRACTIONS[: len(r)], _USABLE[: len(r)]
     mean, sd = null.mean(axis=0), null.std(axis=0, ddof=1)
     better = np.array([[1], [-1], [1]])
     z = better * np.divide(real - mean, sd, out=np.zeros(sd.shape), where=sd > 1e-12)
     significant = (ndtr(-z if balanced else -z[:2]) < ALPHA).any(axis=0)  # the paper tests r and RMSE alone
     # So many z-tests would pass too many modules, so one best score is also ranked among those of the null draws.
-    best = scores[:, 2, _USABLE].max(axis=1)
-    p = float(np.mean(best >= best[0]))
+    best = scores[:, 2, usable].max(axis=1)
+    p = max(float(np.mean(best >= best[0])), decoy_p)
     predictable = bool(p <= ALPHA and significant.sum() >= 2)
-    usable = significant & _USABLE & (r > 0) & predictable
+    usable = usable & significant & (r > 0) & predictable
     step = int(np.argmax(usable & (r >= r[usable].max() - _R_SLACK))) if usable.any() else None
-    curve = {"fraction": FRACTIONS}
+    curve = {"fraction": fractions}
     for row, name in enumerate(SCORES):
         curve |= {name: real[row], f"null_{name}": mean[row], f"null_{name}_sd": sd[row], f"z_{name}": z[row]}
         curve[f"p_{name}"] = ndtr(-z[row])
-    curve |= {"significant": significant, "chosen": np.arange(len(FRACTIONS)) == step}
+    curve |= {"significant": significant, "chosen": np.arange(len(r)) == step}
     return Verdict(pl.DataFrame(curve), p, predictable, step)

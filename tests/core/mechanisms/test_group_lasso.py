@@ -7,7 +7,7 @@ from sklearn.linear_model import MultiTaskLasso
 
 import genetempo
 from genetempo.core.mechanisms.group_lasso import compress, solve_path, tiled
-from genetempo.core.mechanisms.validation import FRACTIONS, cross_validate, make_protocol, whole_path
+from genetempo.core.mechanisms.validation import FRACTIONS, Target, cross_validate, make_protocol, whole_path
 from tests.core.mechanisms.studies import reference_case
 from tests.needs import shared
 
@@ -52,7 +52,8 @@ def test_cross_validation_matches_scikit_learn(per_gene):
     x = rng.normal(size=(12, 7))
     y = x[:, :2] @ rng.normal(1, 1, (2, 3 if per_gene else 15)) + rng.normal(size=(12, 3 if per_gene else 15))
     x, y, numbers = x - x.mean(axis=0), y - y.mean(axis=0), np.arange(12) // 4
-    ours = cross_validate(x, y, make_protocol(numbers, None), per_gene, absolute=True)
+    protocol = make_protocol(numbers, None)
+    ours = cross_validate(x, Target.of(y, protocol, per_gene), protocol, real=True)
     for step, fraction in enumerate(FRACTIONS):
         predicted, totals = np.empty(y.shape), np.zeros((7, 4))
         for fold in range(3):

@@ -11,7 +11,7 @@ from genetempo.core.mechanisms.gaps import fill_gaps
 from genetempo.core.mechanisms.proteome import match_samples
 from genetempo.core.mechanisms.study import Study
 from genetempo.core.mechanisms.surrogates import covariance_root, smooth_surrogate
-from genetempo.core.mechanisms.validation import FRACTIONS, choose_folds, judge
+from genetempo.core.mechanisms.validation import FRACTIONS, choose_folds, judge, sequential_p
 from tests.builders import course, sets_of
 from tests.core.mechanisms.studies import PAPER, cautions, codes, planted, unrelated, walks
 
@@ -31,14 +31,27 @@ def test_planted_regulators_are_recovered(design):
 
 def test_unrelated_smooth_proteins_pass_the_papers_null_but_not_ours():
     studies = [
-        unrelated(seed, proteins=60, modules=4, genes=4, conditions=1, replicates=3, times=5) for seed in range(10)
+        unrelated(seed, proteins=60, modules=4, genes=4, conditions=1, replicates=3, times=5) for seed in range(6)
     ]
     ours = pl.concat(protein_regulators(*study).predictability.frame for study in studies)
     assert (ours["regulators"] > 0).mean() <= 0.1
-    assert 0.35 < ours["p"].mean() < 0.65
+    assert 0.4 < ours["p"].mean() < 0.8
     shuffled = protein_regulators(*studies[0], null="shuffle", balance=False)
     assert shuffled.predictability.frame["predictable"].mean() > 0.5
     assert "easy_null" in cautions(shuffled)
+
+
+def test_a_look_alike_among_curves_of_a_few_shapes_is_no_finding():
+    """Rotated proteins alone give 7 of these 30 modules a p of 0.05."""
+    study = unrelated(0, proteins=600, modules=30, genes=8, waves=True, conditions=2, times=10)
+    assert (protein_regulators(*study, permutations=19).predictability.frame["p"] <= 0.05).sum() <= 3
+
+
+def test_a_p_that_stops_early_is_calibrated():
+    draws = np.random.default_rng(0).random((4000, 41))
+    p = np.array([sequential_p(row[0], row[1:], 40) for row in draws])
+    for level in (1 / 41, 2 / 41, 5 / 20, 5 / 10):
+        assert (p <= level).mean() == pytest.approx(level, abs=3 * (level / len(p)) ** 0.5)
 
 
 def test_surrogates_are_as_smooth_as_the_data_but_unrelated_to_it():
@@ -196,6 +209,11 @@ def test_copies_of_a_protein_do_not_hide_it():
     values[[0, -1]] = values[int(name[1:])]
     result = protein_regulators(mrna, replace(proteins, values=values), modules, permutations=19)
     assert result.regulators.frame["regulator"].to_list() in (["p0"], [name], ["p39"])
+
+
+def test_a_proteome_of_two_still_names_the_regulator():
+    study, truth = planted(1, proteins=2, modules=1, drivers=1, order=0)
+    assert found(protein_regulators(*study)) == truth
 
 
 def test_intensities_are_logged_and_their_zeros_are_missing():

@@ -17,7 +17,7 @@ from genetempo.reports.views.encoding import (
 )
 from genetempo.reports.wording import words
 
-_FEW_VALUES, _LABELLED, _SHAPES = 10, 10, 6
+_FEW_VALUES, _LABELLED, _SHAPES, _LONGEST_FLAT = 10, 10, 6, 10
 _ROUNDED = {"format": ".4~r", "formatType": "number"}
 _MARKED = {"filter": {"field": "marked", "equal": True}}
 
@@ -90,6 +90,8 @@ def _names(chart: Chart, rows: pl.DataFrame, axis: str) -> Spec:
     if axis == "x":
         longest = max(len(f"{value:.3g}" if isinstance(value, float) else str(value)) for value in values)
         tight = f"width / {len(values)} < {7 * longest + 2}"
+        if longest > _LONGEST_FLAT:  # turned only once the chart has been fitted, they would be cut off
+            tight = "true"
         turned = {"labelAngle": (-90, 0), "labelAlign": ("right", "center"), "labelBaseline": ("middle", "top")}
         style |= {key: {"expr": f"{tight} ? {up!r} : {flat!r}"} for key, (up, flat) in turned.items()}
         style["labelOverlap"] = True

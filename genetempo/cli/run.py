@@ -8,7 +8,7 @@ from genetempo.cli.output import progress_bar, show_notes
 from genetempo.cli.sources import FileInput, file_inputs, paths_of, read_aloud
 from genetempo.core.algorithm import Algorithm
 from genetempo.core.kinds import each_input, items_of
-from genetempo.reports.folder import CRATE, claim_for_job, save, write_job
+from genetempo.reports.folder import claim_for_job, save, write_job
 
 
 def command_for(algorithm: Algorithm) -> Any:
@@ -37,13 +37,7 @@ def _run(
         inputs = each_input(files, read_aloud)
         with progress_bar(algorithm.name) as report:
             result = algorithm.run(inputs, params, report=report)
-        notes, written = result.notes, save(result, out)
-        if crate:
-            from genetempo.reports.crate import write_crate
-            from genetempo.reports.dossier import dossier_of
-
-            write_crate(*dossier_of(result, params), out / CRATE)
-            written.append(out / CRATE)
+        notes, written = result.notes, save(result, out, crate=crate)
     else:
         from genetempo.cli.client import Client
 

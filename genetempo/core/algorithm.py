@@ -4,6 +4,7 @@ import inspect
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import update_wrapper
 from types import NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin, get_type_hints
@@ -15,7 +16,7 @@ from genetempo.core.citations import CITATIONS
 from genetempo.core.errors import InputError, bad_parameter
 from genetempo.core.journal import journal
 from genetempo.core.kinds import KINDS, Description, Kind, each_input, items_of
-from genetempo.core.result import Result
+from genetempo.core.result import Result, Timings
 from genetempo.core.sharded import Progress, Sharded, available_threads, run_plan
 
 Seed = Annotated[
@@ -127,7 +128,8 @@ class Algorithm:
         valid, _ = self.validate(each_input(inputs, self._describe), params)
         with journal() as written, blas.one_thread():
             outputs = self.name_outputs(run_plan(self.plan(inputs, valid), threads or available_threads(), report))
-        return Result(self, inputs, written.resolve(valid), outputs, written.notes, time.perf_counter() - started)
+        timings = Timings(finished_at=datetime.now(UTC), wall_seconds=time.perf_counter() - started)
+        return Result(self, inputs, valid, written.resolve(valid), outputs, written.notes, timings)
 
     def validate(self, described: Mapping[str, Any], params: Mapping[str, Any]) -> tuple[dict[str, Any], Cost]:
         """Refuse what the inputs' descriptions show to be wrong. Return all parameters, as JSON, and the cost."""

@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache, cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 
 class Timings(BaseModel):
+    finished_at: datetime
     wall_seconds: float
     compute_seconds: float | None = Field(default=None, description="Summed over the service's shards.")
 
@@ -62,10 +64,12 @@ class Result:
 
     algorithm: "Algorithm"
     inputs: Mapping[str, Any]
+    requested: dict[str, Any]
+    """The parameters as they were asked for. `params` also has the values chosen for those left open."""
     params: dict[str, Any]
     outputs: dict[str, Kind]
     notes: list[Note]
-    seconds: float
+    timings: Timings
 
     def __getattr__(self, name: str) -> Any:
         if "algorithm" in vars(self) and any(port.name == name for port in self.algorithm.outputs):
@@ -90,5 +94,5 @@ class Result:
             inputs=each_input(self.inputs, digest),
             outputs=each_input(self.outputs, digest),
             notes=self.notes,
-            timings=Timings(wall_seconds=self.seconds),
+            timings=self.timings,
         )

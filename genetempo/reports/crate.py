@@ -119,7 +119,8 @@ class _Crate:
         made.append(self._add_text(f"{folder}provenance.json", record.model_dump_json(indent=2), "How the job ran."))
         own = self._add_software(record.versions)
         name = f"{entry.name or 'Job'}: {record.algorithm}, version {record.algorithm_version}"
-        return self._describe(f"#job-{number}", "CreateAction", name=name, instrument=own, object=used, result=made)
+        facts = {"name": name, "endTime": record.timings.finished_at.isoformat(timespec="seconds")}
+        return self._describe(f"#job-{number}", "CreateAction", instrument=own, object=used, result=made, **facts)
 
     def _add_software(self, versions: dict[str, str]) -> dict[str, str]:
         """Steps that ran with other libraries get an entity of their own."""

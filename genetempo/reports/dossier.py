@@ -63,12 +63,8 @@ class Dossier(BaseModel):
             )
 
 
-def dossier_of(done: "Result | Study", params: dict[str, Any] | None = None) -> tuple[Dossier, Opener]:
-    """For results in memory. `params` are those that a single result was asked for, if they are known."""
-    if isinstance(done, Result):
-        asked = {"": done.params if params is None else params}
-    else:
-        asked = {run.name: run.params for run in done.runs}
+def dossier_of(done: "Result | Study") -> tuple[Dossier, Opener]:
+    """For results in memory."""
     results = {"": done} if isinstance(done, Result) else done.results
     facts: dict[str, Any] = {} if isinstance(done, Result) else {"title": done.title, "problems": done.problems}
     held: dict[str, Kind] = {}
@@ -82,14 +78,7 @@ def dossier_of(done: "Result | Study", params: dict[str, Any] | None = None) -> 
         file.seek(0)
         return file
 
-    entries = [
-        Entry(
-            name=name,
-            requested=result.algorithm.parse(asked[name]).model_dump(mode="json"),
-            provenance=result.provenance,
-        )
-        for name, result in results.items()
-    ]
+    entries = [Entry(name=name, requested=one.requested, provenance=one.provenance) for name, one in results.items()]
     readings = {digest: data.reading for digest, data in held.items() if data.reading}
     kinds = {digest: data.kind for digest, data in held.items()}
     return Dossier(entries=entries, kinds=kinds, readings=readings, **facts), open_file

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from genetempo.core.errors import clip
 from genetempo.core.kinds import Kind
 from genetempo.core.result import Provenance, Result
 
 
 def is_split(name: str, run: Provenance) -> bool:
     """Whether a study's run only hands a repeat its samples, as `expression[subject=1]` does."""
-    return run.algorithm == "select_samples" and name.endswith("]") and not any(note.caution for note in run.notes)
+    own_samples = run.algorithm == "select_samples" and name.endswith(f"[{','.join(map(clip, run.params['where']))}]")
+    return own_samples and not any(note.caution for note in run.notes)
 
 
 class Section(NamedTuple):

@@ -6,6 +6,7 @@ that was cancelled, or given up for dead, changes nothing.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import Any
 
@@ -134,6 +135,7 @@ def finish(
                 case Finished():
                     moment = now(session)
                     timings = {
+                        "finished_at": datetime.fromtimestamp(moment, UTC).isoformat(),
                         "wall_seconds": moment - (job.started_at or moment),
                         "compute_seconds": job.compute_seconds,
                     }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
@@ -65,7 +66,7 @@ class Stages:
             inputs=job.input_digests,
             outputs={name: stored.digest for name, stored in outputs.items()},
             notes=written.notes,
-            timings=Timings(wall_seconds=0),  # the queue knows them
+            timings=Timings(finished_at=datetime.min, wall_seconds=0),  # the queue knows them
         )
         return Finished(outputs=outputs, provenance=record.model_dump(mode="json", exclude={"timings"}))
 

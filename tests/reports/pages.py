@@ -16,7 +16,12 @@ from tests.builders import course, gene_ids
 
 def section(outputs, inputs=None, name="", **facts):
     record = {"algorithm": "tdisa", "algorithm_version": 1, "params": {}, "seed": None, "inputs": {}, "outputs": {}}
-    record |= {"notes": [], "versions": {"genetempo": "1"}, "timings": Timings(wall_seconds=1), "citations": []}
+    record |= {
+        "notes": [],
+        "versions": {"genetempo": "1"},
+        "timings": Timings(finished_at=0, wall_seconds=1),
+        "citations": [],
+    }
     return Section(Provenance(**record | facts), inputs or {}, outputs, name)
 
 

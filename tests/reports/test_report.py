@@ -20,6 +20,14 @@ CAUTION, AVERAGED = Note(code="a", message="Take care.", caution=True), Note(cod
 CITED = [CITATIONS["meng2009"], CITATIONS["benjamini1995"]]
 
 
+def split(expression, key, where=None):
+    """The run that hands a repeat its samples."""
+    data, params = {"expression": expression}, {"where": [where or key]}
+    run = section(data, data, f"expression[{key}]", algorithm="select_samples", params=params)
+    run.provenance.inputs["expression"] = "digest"
+    return run
+
+
 def test_the_methods_name_the_parameters_the_steps_and_the_papers():
     params = {"window": 3, "tau": [0.1, 0.25], "centre": True, "open": None}
     paragraph, *papers = methods_text(section({}, params=params, notes=[AVERAGED], citations=CITED).provenance).split(
@@ -80,7 +88,7 @@ def test_a_study_holds_one_step_at_a_time_and_can_be_mailed():
 def test_a_short_study_keeps_its_tables_whole_and_opens_on_its_modules():
     expression, modules = partition(8000, 20, n_times=6)
     steps = [
-        section({"expression": expression}, name="expression[subject=1]", algorithm="select_samples"),
+        split(expression, "subject=1"),
         section({"network": random_network(20, 30)}, name="network"),
         section({"modules": modules}, name="cluster"),
     ]
@@ -88,6 +96,7 @@ def test_a_short_study_keeps_its_tables_whole_and_opens_on_its_modules():
     assert len(blocks_of(report)["Members"]["rows"]) == 8000
     assert "expression[subject=1]" not in readable(report)
     assert "select_samples" not in readable(report)
+    assert "where = [time=0]" in report_html([*steps, split(expression, "subject=1", where="time=0")])
     assert re.findall(r'id="(part-\d)" open', report) == ["part-2"]
 
 
@@ -100,12 +109,7 @@ def test_a_study_tells_once_how_its_data_was_read_and_names_genes_in_every_step(
         "sizes": Table(pl.DataFrame({"n": [1]})),
         "rewiring": Table(pl.DataFrame({"gene": expression.genes, "change": 1.0}), [bars]),
     }
-    splits = [
-        section({"expression": expression}, {"expression": expression}, f"x[subject={n}]", algorithm="select_samples")
-        for n in (1, 2)
-    ]
-    for split in splits:
-        split.provenance.inputs["expression"] = "digest"
+    splits = [split(expression, f"subject={number}") for number in (1, 2)]
     steps = [*splits, section({"expression": expression}, name="select"), section(outputs, name="distance")]
     text = readable(report := report_html(steps))
     assert text.count("Samples were averaged.") == 1

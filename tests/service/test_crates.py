@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zipfile
+from datetime import datetime
 
 import pytest
 from rocrate.rocrate import ROCrate
@@ -46,6 +47,7 @@ def test_a_crate_holds_the_job_and_reruns_to_the_same_digests(stack, download, t
     assert "Robinson" in files["methods.txt"].source.read_text()
     (action,) = crate.get_by_type("CreateAction")
     assert action["instrument"]["name"] == "genetempo"
+    assert abs(datetime.fromisoformat(action["endTime"]) - datetime.fromisoformat(job["finished_at"])).seconds < 2
     assert {item["name"]: item.get("value") for item in action["object"]}["normalization"] == "tmm"
     assert stack.http.get(f"/v1/datasets/{job['outputs']['expression']}").json()["digest"] in [
         file["sha256"] for file in action["result"]

@@ -33,7 +33,7 @@ class FinishedSteps:
         requested = algorithm.parse(params).model_dump(mode="json")
         self._used.add(key := fingerprint(algorithm, requested, each_input(inputs, digest)))
         with suppress(OSError, ValueError, BadZipFile):  # never written, or cut short
-            return _load(self._folder / key, algorithm, inputs), True
+            return _load(self._folder / key, algorithm, inputs, requested), True
         _save(self._folder / key, result := run())
         return result, False
 
@@ -51,9 +51,9 @@ def _save(folder: Path, result: Result) -> None:
     (folder / _RECORD).write_text(result.provenance.model_dump_json(), encoding="utf-8")  # last: it marks the step done
 
 
-def _load(folder: Path, algorithm: Algorithm, inputs: Mapping[str, Any]) -> Result:
+def _load(folder: Path, algorithm: Algorithm, inputs: Mapping[str, Any], requested: dict[str, Any]) -> Result:
     record, outputs = Provenance.model_validate_json((folder / _RECORD).read_bytes()), {}
     for name in record.outputs:
         with (folder / f"{name}.gt").open("rb") as file:
             outputs[name] = unpack(file)
-    return Result(algorithm, inputs, record.params, outputs, record.notes, record.timings.wall_seconds)
+    return Result(algorithm, inputs, requested, record.params, outputs, record.notes, record.timings)

@@ -158,7 +158,7 @@ def test_a_failure_skips_only_what_depends_on_it():
 def test_kept_steps_are_not_run_again_unless_their_request_or_files_changed(tmp_path):
     def seconds(**params):
         study = genetempo.pipeline(means(**params), {"course": COURSE}, keep_in=tmp_path)
-        return {name: result.seconds for name, result in study.results.items()}
+        return {name: result.timings for name, result in study.results.items()}
 
     first = seconds()
     assert seconds() == first

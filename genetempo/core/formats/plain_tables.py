@@ -21,11 +21,8 @@ def read_plain_table(grid: Grid) -> pl.DataFrame:
     columns = list(table.names)
     text = table.read(columns)[0]
     frame = table.pick(text, columns)
-    return frame.with_columns(with_types(frame.drop(filter(_is_id, frame.columns)), grid, text["line"]))
-
-
-def _is_id(name: str) -> bool:
-    return is_called(name, _IDS)
+    values = frame.drop(name for name in frame.columns if is_called(name, _IDS))
+    return frame.with_columns(with_types(values, grid, text["line"]))
 
 
 def with_types(text: pl.DataFrame, grid: Grid, lines: pl.Series) -> list[pl.Series]:

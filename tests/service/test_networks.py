@@ -9,7 +9,7 @@ from tests.needs import shared
 
 
 def test_a_sharded_network_and_its_modules_are_the_librarys(stack, tmp_path):
-    genetempo.write(expression := planted_modules(0, genes=500, samples=41)[0], tmp_path / "course.gt")
+    genetempo.write(expression := planted_modules(0, genes=560, samples=41)[0], tmp_path / "course.gt")
     job = stack.run(
         "coexpression", {"expression": stack.upload("expression", tmp_path / "course.gt")["id"]}, max_edges=99
     )
@@ -17,9 +17,12 @@ def test_a_sharded_network_and_its_modules_are_the_librarys(stack, tmp_path):
     assert stack.http.get(f"/v1/jobs/{job['id']}/provenance").json()["outputs"] == local.provenance.outputs
 
     network = job["outputs"]["network"]
-    modules = stack.run("network_modules", {"network": network})["outputs"]["modules"]
-    found = pl.read_csv(stack.http.get(f"/v1/datasets/{modules}/content?format=csv").content)
-    assert found["module", "gene"].equals(genetempo.network_modules(local.network).modules.to_frame()["module", "gene"])
+    for algorithm, ids, given in (
+        (genetempo.network_modules, {"network": network}, local.network),
+        (genetempo.network_distance, {"networks": [network] * 2}, [local.network] * 2),
+    ):  # each stores the weights that it computed again, for a second stage
+        record = stack.http.get(f"/v1/jobs/{stack.run(algorithm.name, ids)['id']}/provenance").json()
+        assert record["outputs"] == algorithm(given).provenance.outputs
 
     table = stack.upload(
         "network", ("network.tsv", stack.http.get(f"/v1/datasets/{network}/content?format=tsv").content)

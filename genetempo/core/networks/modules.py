@@ -13,11 +13,11 @@ from pydantic import Field
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
 from genetempo.core.clustering.significance import noise_draws
 from genetempo.core.enrichment.annotation import Annotation
-from genetempo.core.enrichment.enrich import fdr_table
+from genetempo.core.enrichment.enrich import OptionalSets, fdr_table
 from genetempo.core.errors import InputError, count
 from genetempo.core.ids import match_or_refuse
 from genetempo.core.journal import note, settle
-from genetempo.core.kinds import Chart, Expression, GeneSets, Modules, Network, Table
+from genetempo.core.kinds import Chart, Expression, Modules, Network, Table
 from genetempo.core.modules.partition import numbered, partition_modules
 from genetempo.core.modules.summary import module_ids, summarise
 from genetempo.core.networks import weights as w
@@ -80,7 +80,7 @@ def _cost(request: Request) -> Cost:
 def network_modules(
     network: Annotated[Network, "Weights from 0 to 1. Directions are ignored."],
     expression: Annotated[Expression | None, "For eigengenes. A network from coexpression brings its own."] = None,
-    gene_sets: Annotated[GeneSets | None, "Sets to test the modules against."] = None,
+    gene_sets: OptionalSets = None,
     *,
     min_size: Annotated[int, Field(ge=2, le=100_000, description="The fewest genes in a module.")] = 20,
     deep_split: Annotated[int, Field(ge=0, le=4, description="Higher values give more and smaller modules.")] = 2,

@@ -18,9 +18,7 @@ class Strips:
 
     def __init__(self, nodes: int, height: int, values: np.ndarray | None = None) -> None:
         self.nodes, self.height, self.blocks = nodes, height, blocks(nodes, height)
-        self.firsts = np.arange(nodes) // height * height
-        """Each row's first column."""
-        ends = np.cumsum(nodes - self.firsts)
+        ends = np.cumsum(nodes - np.arange(nodes) // height * height)
         self.offsets = ends - nodes
         """Row i has column j at `values[offsets[i] + j]`."""
         self.values = np.zeros(ends[-1], precision(nodes)) if values is None else values

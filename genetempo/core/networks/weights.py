@@ -145,13 +145,22 @@ class Weights:
                 matrix.put(tile.columns, tile.rows, weights.T)
                 matrix.put(tile.rows, tile.columns, weights)
         else:
-            places = np.full(len(self.network.nodes) + 1, -1)
-            places[self._rows] = np.arange(len(self.nodes))
-            one_way = self.network.edges["directed"].to_numpy() & self.directed
-            weights = self._listed_weights()
-            _enter(self.network.ends, places, weights, one_way, matrix.values, matrix.offsets, matrix.firsts)
+            self._enter_listed(matrix)
         matrix.values[matrix.offsets + np.arange(matrix.nodes)] = 0
         return matrix
+
+    def _enter_listed(self, matrix: Strips) -> None:
+        places = np.full(len(self.network.nodes) + 1, -1)
+        places[self._rows] = np.arange(len(self.nodes))
+        ends, weights = self.network.ends, self._listed_weights()
+        _enter(ends, places, weights, self.directed, matrix.values, matrix.offsets)
+        if self.directed:
+            both_ways = ~self.network.edges["directed"].to_numpy()
+            _enter(ends[::-1], places, weights * both_ways, True, matrix.values, matrix.offsets)
+        else:
+            for rows in matrix.blocks:
+                square = matrix.tile(rows, rows)
+                square += square.T
 
     def _listed_weights(self) -> np.ndarray:
         weights = self.network.edges["weight"].to_numpy()
@@ -196,19 +205,11 @@ def after_weights(
 
 @kernel
 def _enter(
-    ends: np.ndarray,
-    places: np.ndarray,
-    weights: np.ndarray,
-    one_way: np.ndarray,
-    values: np.ndarray,
-    offsets: np.ndarray,
-    firsts: np.ndarray,
+    ends: np.ndarray, places: np.ndarray, weights: np.ndarray, directed: bool, values: np.ndarray, offsets: np.ndarray
 ) -> None:
-    """Of several edges between two nodes, the strongest stands."""
+    """Of several edges between two nodes, the strongest stands. Without directions, all go above the diagonal."""
     for edge in range(len(weights)):
         row, column = places[ends[0, edge]], places[ends[1, edge]]
         if row >= 0 and column >= 0:
-            if column >= firsts[row]:
-                values[offsets[row] + column] = max(values[offsets[row] + column], weights[edge])
-            if row >= firsts[column] and not one_way[edge]:
-                values[offsets[column] + row] = max(values[offsets[column] + row], weights[edge])
+            at = offsets[row] + column if directed else offsets[min(row, column)] + max(row, column)
+            values[at] = max(values[at], weights[edge])

@@ -84,6 +84,7 @@ def test_directions_count_only_if_all_have_them():
     forward, backward = network_of(arrows, True), network_of(arrows.T, True)
     assert distances(forward, backward)[0] == pytest.approx(2 * arrows.sum() / 30)
     assert distances(forward, backward, directed=False) == distances(backward, network_of(arrows)) == (0, 0, 0)
+    assert distances(network_of(arrows), network_of(arrows + arrows.T, True), directed=True) == (0, 0, 0)
 
 
 @pytest.mark.parametrize("max_edges", [100, 10**6])

@@ -121,6 +121,17 @@ def test_figures_download_fit_for_print_and_tables_can_be_searched(opened):
         expect(members.locator("tbody tr")).to_have_count(1)
 
 
+def test_long_names_under_a_heat_map_are_not_cut_off(opened):
+    first, second, third = (f"top3000_subject0{number}" for number in (1, 5, 6))
+    frame = pl.DataFrame({"a": [first, first, second], "b": [second, third, third], "index": [0.1, 0.2, 0.3]})
+    titles = {"title": "Agreement", "x_title": "Result", "y_title": "Result", "color_title": "Adjusted Rand index"}
+    table = Table(frame, [{"mark": "heatmap", "x": "a", "y": "b", "color": "index", **titles}])
+    with opened(report_html([section({"table": table})])) as page:
+        wait_until_drawn(page)
+        whole, name = (part.bounding_box() for part in (svg := page.locator(".plot svg"), svg.get_by_text(first)))
+        assert name["y"] + name["height"] <= whole["y"] + whole["height"]
+
+
 def test_a_studys_step_is_drawn_when_it_is_opened(opened):
     result = genetempo.sample_qc(partition(200, 4, n_times=6)[0])
     steps = [Section(result.provenance, {}, result.outputs, name) for name in ("first", "second")]

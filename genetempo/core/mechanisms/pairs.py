@@ -12,6 +12,7 @@ from genetempo.core.kinds import Network, Table
 from genetempo.core.mechanisms.frames import named_rows
 
 PROTEIN, TF, SIGNALING = "protein", "tf", "signaling"
+TYPES_TABLE = f"a table of gene and type ({TF} or {SIGNALING})"
 _SPELLINGS = {TF: r"^(tfs?|transcription)\b", SIGNALING: r"^(signal|kinase|phosphatase|receptor)"}
 _FEWEST_CANDIDATES = 10
 
@@ -79,7 +80,9 @@ def _pair_up(regulators: pl.DataFrame, network: Network | None, min_shared: int)
     sinks = regulators.filter(pl.col("evidence") != PROTEIN).select("module", sink="regulator", sink_type="type")
     if len(untyped := sinks.filter(pl.col("sink_type").is_null())["sink"].unique(maintain_order=True)):
         message = f"{count(len(untyped), 'regulator')} of unknown type can be joined to proteins only"
-        note("untyped_regulators", f"{message}: {examples(untyped)}.", first=len(untyped) == sinks["sink"].n_unique())
+        message += f": {examples(untyped)}. To join them to each other, list them in regulator_types"
+        all_untyped = len(untyped) == sinks["sink"].n_unique()
+        note("untyped_regulators", f"{message}, {TYPES_TABLE}.", first=all_untyped)
     sources = regulators.select("module", "type", source="regulator", source_evidence="evidence")
     every = sources.join(sinks, on="module", maintain_order="left_right")
     signals = every.filter(type=SIGNALING, sink_type=TF)

@@ -18,7 +18,7 @@ from genetempo.core.kinds import Expression, GeneSets, Network, Table
 from genetempo.core.mechanisms.ensemble import solve_ensemble
 from genetempo.core.mechanisms.frames import require_columns
 from genetempo.core.mechanisms.interactome import Interactome
-from genetempo.core.mechanisms.pairs import PROTEIN, StandIns, Tasks, find_tasks
+from genetempo.core.mechanisms.pairs import PROTEIN, TYPES_TABLE, StandIns, Tasks, find_tasks
 from genetempo.core.mechanisms.subnetwork import Assembly, Subnetworks, Task, summarise_run
 from genetempo.core.sharded import Arrays, Sharded, blocks, concatenate
 
@@ -39,9 +39,9 @@ def _check(request: Request) -> None:
         and request.protein_regulators is None
         and "evidence" not in request.module_regulators.columns
     ):
-        for name in ("network", "regulator_types"):
+        for name, holding in (("network", "which shows who shares targets"), ("regulator_types", TYPES_TABLE)):
             if getattr(request, name) is None:
-                message = f"Pairing the regulators needs the input {name}, or else protein_regulators."
+                message = f"Pairing the regulators needs the input {name}, {holding}; or else protein_regulators."
                 raise InputError("missing_input", message, pointer=f"/inputs/{name}")
 
 

@@ -141,7 +141,7 @@ class Programme:
             highs.setOptionValue("time_limit", highs.getRunTime() + self._time_limit)
             highs.run()
             if highs.getModelStatus().name == "kOptimal":
-                optima[batch].flat = highs.getSolution().col_value[:size]
+                optima[batch] = np.reshape(highs.getSolution().col_value[:size], (-1, self.size))
         return optima
 
     def _minimise(self, cost: np.ndarray, least_gain: float) -> None:

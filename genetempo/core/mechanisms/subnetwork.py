@@ -178,8 +178,8 @@ class Assembly:
             message = f"No short path joins any pair of {count(len(pathless), 'module')}: {examples(pathless)}."
             note("no_path", message, first=paths.is_empty())
         if paths["significant"].any():
-            message = f"Significant here means on a path of confidence {self.threshold:g} or more, whatever the fdr."
-            note("significant_paths", message)
+            message = f"Significant here is no test: it means on a path of confidence {self.threshold:g} or more."
+            note("significant_paths", f"{message} Compare with chance by fdr, and by each module's p.", first=True)
         elif len(paths):
             message = f"No path reaches confidence {self.threshold:g}: each has alternatives that are as good."
             note("no_confident_path", message, first=True)

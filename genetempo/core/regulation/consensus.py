@@ -5,7 +5,8 @@ import polars as pl
 
 from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.enrich import fdr_table
-from genetempo.core.journal import journal
+from genetempo.core.errors import count
+from genetempo.core.journal import journal, note
 from genetempo.core.kinds import GeneSets, Modules, Network, Table
 from genetempo.core.regulation.linkage import Linkage, add_agreements, index_edges, square
 from genetempo.core.regulation.null import count_ratio, fdr_curve, reaching
@@ -92,3 +93,13 @@ def module_regulators(network: Network, modules: Modules) -> Table:
             genes="genes",
         )
     )
+
+
+def note_unsupported(regulators: Table, network: Network, modules: Modules) -> None:
+    """Modules are built from shared regulators, so even chance edges give each some that are enriched in it."""
+    passing = network.edges.filter("significant").select(regulator="source", gene="target")
+    supported = passing.join(modules.to_frame(), on="gene")
+    if doubtful := len(regulators.frame.join(supported, on=["module", "regulator"], how="anti")):
+        listed = len(regulators.frame)
+        message = f"{doubtful:,} of {count(listed, 'module regulator')} have no significant edge into their module."
+        note("weak_module_regulators", f"{message} Take those as leads only.", first=2 * doubtful > listed)

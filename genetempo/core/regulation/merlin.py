@@ -13,7 +13,7 @@ from pydantic import Field
 from genetempo.core.algorithm import Cost, Request, Seed, algorithm
 from genetempo.core.clustering.centroids import Points, kmeans_labels
 from genetempo.core.enrichment.annotation import Annotation
-from genetempo.core.enrichment.enrich import fdr_table
+from genetempo.core.enrichment.enrich import OptionalSets, fdr_table
 from genetempo.core.errors import InputError, bad_parameter
 from genetempo.core.journal import note, settle
 from genetempo.core.kinds import Expression, GeneSets, Modules, Network, Table
@@ -23,7 +23,7 @@ from genetempo.core.preparation.correlation import unit_rows, z_scores
 from genetempo.core.preparation.profiles import Profiles
 from genetempo.core.preparation.series import over_replicates, sample_profiles
 from genetempo.core.regulation import candidates as shared
-from genetempo.core.regulation.consensus import consensus_labels, module_regulators, rated_edges
+from genetempo.core.regulation.consensus import consensus_labels, module_regulators, note_unsupported, rated_edges
 from genetempo.core.regulation.null import shuffled, unrelated
 from genetempo.core.regulation.priors import edge_prior, given_partition, prior_edges, starting_point
 from genetempo.core.regulation.search import Start, search
@@ -88,7 +88,7 @@ def merlin(
     regulators: shared.Regulators = None,
     priors: Annotated[list[Network] | None, "Edges expected beforehand, with weights from 0 to 1."] = None,
     initial_modules: Annotated[GeneSets | None, "The partition to start from. By default, k-means."] = None,
-    gene_sets: Annotated[GeneSets | None, "Sets to test the modules against."] = None,
+    gene_sets: OptionalSets = None,
     *,
     runs: Annotated[int, Field(ge=1, le=500, description="How many networks vote.")] = 40,
     subsample: Annotated[float, Field(gt=0, le=1, description="The share of the samples in each run.")] = 0.9,
@@ -169,6 +169,8 @@ def merlin(
         )
         if not len(modules):
             note("no_modules", f"The runs agree on no module of {min_size} genes or more.", first=True)
+        if null_runs:
+            note_unsupported(drivers, network, modules)
         if runs == 1:
             note("single_run", "One run overfits: it finds as many edges in noise as in data.", first=True)
         shared.note_support(network, fdr, null_runs, "More samples, from more varied conditions, would help.")

@@ -95,6 +95,12 @@ def test_independent_genes_support_no_network(name):
     assert [result.notes[0].code for result in results].count("no_supported_network") >= 2  # one in ten may pass
 
 
+def test_module_regulators_from_chance_edges_carry_a_caution(planted):
+    result = genetempo.merlin(NULLS["one random walk of 20"](np.random.default_rng(0), 100), runs=10, min_size=3)
+    assert "weak_module_regulators" in [note.code for note in result.notes if note.caution]
+    assert not any(note.caution for note in planted[0].notes)
+
+
 def test_a_shuffled_null_is_fooled_by_replicates():
     result = genetempo.merlin(NULLS["replicated responses"](np.random.default_rng(0), 50), runs=10, null="shuffle")
     assert result.network.edges["significant"].sum() > 20

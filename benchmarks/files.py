@@ -120,7 +120,7 @@ if __name__ == "__main__":
     parser.add_argument("--write", nargs="*", choices=WRITERS, help="By default all, unless --read is given.")
     parser.add_argument("--scales", type=float, nargs="+", default=[0.1, 1, 10])
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=INTERFACES)
-    parser.add_argument("--most-seconds", type=float, default=15, help="Leave out a peer that would take longer.")
+    parser.add_argument("--most-seconds", type=float, default=4, help="Leave out a peer that would take longer.")
     parser.add_argument("--cpu", action="store_true", help="CPU time for the library and the peer, on a busy machine.")
     args = parser.parse_args()
     is_all = args.read is None and args.write is None

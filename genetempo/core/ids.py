@@ -6,6 +6,7 @@ import polars as pl
 from genetempo.core.errors import InputError, examples
 
 MIN_MATCHED_SHARE = 0.05
+_KEYS_AT_ONCE = 100_000  # so that what is worked out on the way stays in the processor's cache
 _ENSEMBL_SUFFIX = r"^(ENS[A-Z]*[GTP]\d{11})(?:\.\d+)?(?:_PAR_Y)?$"
 
 
@@ -28,13 +29,17 @@ def _positions(ids: pl.Series, reference: pl.Series) -> np.ndarray:
 
 def first_rows(keys: pl.Series) -> np.ndarray:
     """For each key, the row in which it first appears. This takes under half the time of a window or a join."""
-    size = 2 ** max(len(keys).bit_length(), 17)
-    slots = keys.hash(len(keys)).to_numpy().view(np.int64) & (size - 1)
-    earliest = np.full(size, len(keys), np.uint32)
-    np.minimum.at(earliest, slots, np.arange(len(keys), dtype=np.uint32))
-    firsts = earliest[slots]
+    keys, size = keys.rechunk(), 2 ** max(len(keys), min(16 * len(keys), _KEYS_AT_ONCE)).bit_length()
+    earliest = np.full(size, len(keys), np.uint32)  # the first row whose key fell into each slot
+    firsts, clashes = np.empty(len(keys), np.uint32), np.empty(len(keys), bool)
+    for start in range(0, len(keys), _KEYS_AT_ONCE):
+        own = keys.slice(start, _KEYS_AT_ONCE)
+        rows, slots = slice(start, start + len(own)), own.hash(len(keys)).to_numpy().view(np.int64) & (size - 1)
+        np.minimum.at(earliest, slots, np.arange(rows.start, rows.stop, dtype=np.uint32))
+        firsts[rows] = earliest[slots]
+        clashes[rows] = own.ne_missing(keys.gather(firsts[rows])).to_numpy()
     # Keys that share a slot with an earlier, other key are placed again, by another hash.
-    if len(clashing := keys.ne_missing(keys.gather(firsts)).arg_true().to_numpy()):
+    if len(clashing := np.flatnonzero(clashes)):
         firsts[clashing] = clashing[first_rows(keys.gather(clashing))]
     return firsts
 
@@ -58,9 +63,10 @@ def match_or_refuse(
     fix = "Use the same kind of id, and the same species, on both sides."
     if (match_ids(ids.str.to_uppercase(), reference.str.to_uppercase()) >= 0).sum() > 2 * matched + 1:
         fix = f"Many differ only in letter case, as mouse and human symbols do. {fix}"
+    share = f"Only {matched:,}" if matched else "None"
     raise InputError(
         "ids_do_not_match",
-        f"Only {matched:,} of the {len(ids):,} {noun} in {ids_name} are among the {len(reference):,} in "
+        f"{share} of the {len(ids):,} {noun} in {ids_name} are among the {len(reference):,} in "
         f"{reference_name}. Ids in {ids_name}: {examples(iter(ids.filter(positions < 0)))}. "
         f"Ids in {reference_name}: {examples(iter(reference))}. {fix}",
     )

@@ -164,11 +164,7 @@ class _BlockParser:
 
     def parse(self, block: _Block) -> pl.DataFrame:
         lines, content = block
-        if (
-            len(self.numeric) > _MANY_COLUMNS
-            and self.decimal == "."
-            and (wide := self._wide(content, lines)) is not None
-        ):
+        if len(self.numeric) > _MANY_COLUMNS and (wide := self._wide(content, lines)) is not None:
             return wide
         frame = self._regular(content) if self._may_be_regular(content) else None
         if frame is None or len(frame) != len(lines) or self._has_short_row(content, frame):
@@ -180,7 +176,7 @@ class _BlockParser:
 
     def _wide(self, block: bytes, lines: range) -> pl.DataFrame | None:
         """With a column for each gene, it is faster to convert all cells as one. None unless the rows are plain."""
-        if any(mark in block for mark in (b'"', b"'", b"#", b"!", b"`")) or self.separator == b" ":
+        if self.separator == b" " or self.decimal != "." or any(mark in block for mark in b"\"'#!`"):
             return None
         rows = pl.read_lines(block).to_series().str.split(self.grid.separator)
         if len(rows) != len(lines) or (rows.list.len() != self.width).any():
@@ -229,7 +225,7 @@ class _BlockParser:
             return False
         separator = self.grid.separator
         separators = _outside_text(separator, block, frame) if b'"' in block else occurrences(block, separator)
-        if separators == len(frame) * (self.width - 1) and not any(mark in block for mark in (b"#", b"!", b"`")):
+        if separators == len(frame) * (self.width - 1) and not any(mark in block for mark in b"#!`"):
             return False
         suspects = pl.read_lines(block).to_series().filter(last.is_null())
         suspects = suspects.filter(suspects.str.strip_chars() != "")

@@ -61,12 +61,13 @@ class GeneSets(Kind):
     def _index(pairs: pl.DataFrame) -> tuple[dict[str, Any], np.ndarray]:
         """The fields for these pairs, and the row of each of `members`."""
         (sets, owners), (genes, members) = (numbered(first_rows(pairs[name])) for name in ("set", "gene"))
-        rows = np.arange(len(pairs))
-        codes = owners * np.int64(len(genes)) + members
-        if not np.diff(np.sort(codes)).all():
+        rows = np.arange(len(pairs), dtype=np.uint32)
+        # NumPy sorts narrow types several times faster.
+        codes = (owners * np.int64(len(genes)) + members).astype(np.min_scalar_type(len(sets) * len(genes)))
+        if ((ordered := np.sort(codes))[1:] == ordered[:-1]).any():
             rows = np.flatnonzero(first_rows(pl.Series(codes)) == rows)
         if (owners[1:] < owners[:-1]).any():
-            rows = rows[pl.Series(owners[rows] * np.int64(len(pairs)) + np.arange(len(rows))).sort() % len(pairs)]
+            rows = rows[np.argsort(owners[rows].astype(np.min_scalar_type(len(sets))), kind="stable")]
         names = pairs["name"][sets]
         if names.has_nulls() and pairs["name"].count():  # a later row may have it
             named = pairs["name"].is_not_null().arg_true().to_numpy()

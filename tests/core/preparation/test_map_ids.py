@@ -46,7 +46,7 @@ def test_ensembl_versions_are_ignored_and_numbers_become_text():
         (None, {}, "Give map_ids an id_map"),
         (ID_MAP, {"to_column": "name"}, "no column 'name'"),
         (ID_MAP, {"combine": "sum"}, "Logs cannot be summed"),
-        (ID_MAP, {"from_column": "symbol"}, "Only 0 of the 5 genes"),
+        (ID_MAP, {"from_column": "symbol"}, "None of the 5 genes"),
         (Table(ID_MAP.frame.select("id")), {}, "needs two columns"),
     ],
 )

@@ -128,7 +128,8 @@ def test_long_names_under_a_heat_map_are_not_cut_off(opened):
     table = Table(frame, [{"mark": "heatmap", "x": "a", "y": "b", "color": "index", **titles}])
     with opened(report_html([section({"table": table})])) as page:
         wait_until_drawn(page)
-        whole, name = (part.bounding_box() for part in (svg := page.locator(".plot svg"), svg.get_by_text(first)))
+        svg = page.locator(".plot svg")
+        whole, name = svg.bounding_box(), svg.get_by_text(first).bounding_box()
         assert name["y"] + name["height"] <= whole["y"] + whole["height"]
 
 

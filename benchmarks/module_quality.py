@@ -42,10 +42,9 @@ def held_out(name, expression, gene_sets):
     print(frame.group_by("method", maintain_order=True).agg(pl.mean("modules", "terms"), sd=pl.std("terms")))
 
 
-def scored(modules, truth, **labels):
-    return genetempo.score_modules(modules, truth).scores.frame.with_columns(
-        **{k: pl.lit(v) for k, v in labels.items()}
-    )
+def scored(modules, truth, case, method, background=None):
+    scores = genetempo.score_modules(modules, truth, background).scores.frame
+    return scores.with_columns(case=pl.lit(case), method=pl.lit(method))
 
 
 def means(rows, *columns):
@@ -87,13 +86,8 @@ def short_series():
                     "ectdisa": genetempo.ectdisa(expression, sets).modules,
                     "k-means, k = 10": sets_from_matrix(peers.kmeans(peers.centred(expression), [10])),
                 }
-                for method, modules in found.items():
-                    scores = genetempo.score_modules(modules, truth, expression).scores.frame
-                    rows.append(
-                        scores.with_columns(
-                            case=pl.lit(f"{n_times} times, {walking:.0%} wander"), method=pl.lit(method)
-                        )
-                    )
+                case = f"{n_times} times, {walking:.0%} wander"
+                rows += [scored(modules, truth, case, method, expression) for method, modules in found.items()]
     print("Short series, 30 data sets a case", means(rows, "modules", "gene_f1"))
 
 

@@ -70,7 +70,7 @@ def _transpose(members: np.ndarray, n_genes: int) -> np.ndarray:
 @kernel
 def _needed_overlaps(set_sizes: np.ndarray, smallest: int, factorials: np.ndarray) -> np.ndarray:
     """Bars x set sizes: with less overlap, no candidate of `smallest` or more genes passes the bar."""
-    needed = np.empty((_STEPS, len(set_sizes)), np.int32)
+    needed = np.empty((_STEPS, len(set_sizes)), np.int64)
     for rank, size in enumerate(set_sizes):
         overlap, strength = 0, 0.0
         for step in range(_STEPS):

@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.enrichment.annotation import Annotation
-from genetempo.core.enrichment.scan import BLOCK, index_type, pad_sets, scan
+from genetempo.core.enrichment.nesting import NestedSets, index_type, nest
+from genetempo.core.enrichment.scan import BLOCK, scan
 from genetempo.core.fdr import ALPHA
 from genetempo.core.ids import match_ids
 from genetempo.core.kinds import Expression
@@ -59,18 +60,15 @@ class Calibration:
         seed: int,
         levels: np.ndarray | None = None,
     ) -> None:
-        sets, n_genes = annotation.sets, len(annotation.sets.genes)
         self._annotation, self._members, self._sizes = annotation, members, sizes
         self._permutations, self._seed, self._levels = permutations, seed, levels
-        self.bar = float(-np.log10(ALPHA / len(sets)))
+        self.bar = float(-np.log10(ALPHA / len(annotation.sets)))
         """Bonferroni's bar for one candidate: weaker evidence adds nothing to a score."""
         self.parts = blocks(len(sizes), BLOCK) or [slice(0, 0)]
 
-        gene_keys = np.random.default_rng(0).integers(0, 2**64, n_genes, np.uint64)
-        set_keys = np.add.reduceat(gene_keys[sets.members], sets.offsets[:-1])
-        _, distinct, copies = np.unique(set_keys, return_index=True, return_counts=True)
-        by_size = np.lexsort((distinct, sets.sizes[distinct]))
-        self._sets, self._copies = pad_sets(sets.offsets, sets.members, distinct[by_size], n_genes), copies[by_size]
+    @cached_property
+    def _sets(self) -> NestedSets:
+        return nest(self._annotation.sets)
 
     @cached_property
     def shuffles(self) -> np.ndarray:
@@ -98,7 +96,7 @@ class Calibration:
     def merge(self, parts: Iterator[Arrays]) -> tuple[Hits, Null]:
         joined = concatenate(parts)
         offsets = np.concatenate([[0], np.cumsum(joined["counts"])])
-        hits = Hits(offsets, joined["sets"], joined["evidence"], self._copies)
+        hits = Hits(offsets, joined["sets"], joined["evidence"], self._sets.copies)
         return hits, Null(np.sort(joined["maxima"].max(axis=0)))
 
 

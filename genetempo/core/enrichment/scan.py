@@ -6,43 +6,18 @@ enough below overflow that only a candidate which might be strong enough overflo
 in full. Blocks should hold candidates of similar size, since the smallest sets the bar.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from genetempo.core.compiled import kernel
 from genetempo.core.enrichment.hypergeometric import evidence
+from genetempo.core.enrichment.nesting import GROUP, NestedSets
 from genetempo.core.simd import any_bit, get, load, lowest_bit, splat, store
 
 WORDS = 16
 BLOCK = 64 * WORDS
-GROUP = 8  # genes added in one step
-_PLANES = 32  # a counter's bits, enough for any set
 _STEP, _STEPS = 0.125, 128  # the bars that overlaps are looked up for; chance hardly reaches the last
-
-
-class PaddedSets(NamedTuple):
-    """Gene sets by rising size, each padded to a multiple of `GROUP` with a gene that no candidate holds."""
-
-    starts: np.ndarray
-    genes: np.ndarray
-    distinct_sizes: np.ndarray
-    size_ranks: np.ndarray  # set j has distinct_sizes[size_ranks[j]] genes
-
-
-def index_type(n_genes: int) -> type[np.unsignedinteger]:
-    """Narrow gene numbers leave more of the cache to the block."""
-    return np.uint16 if n_genes < 2**16 else np.uint32
-
-
-def pad_sets(offsets: np.ndarray, members: np.ndarray, chosen: np.ndarray, n_genes: int) -> PaddedSets:
-    """Lay out the `chosen` sets, which must come by rising size."""
-    sizes = np.diff(offsets)[chosen]
-    starts = np.concatenate([[0], np.cumsum(sizes + -sizes % GROUP)])
-    within = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    genes = np.full(starts[-1], n_genes, index_type(n_genes))
-    genes[np.repeat(starts[:-1], sizes) + within] = members[np.repeat(offsets[chosen], sizes) + within]
-    return PaddedSets(starts, genes, *np.unique(sizes, return_inverse=True))
 
 
 @kernel
@@ -117,19 +92,57 @@ def _planes_for(largest: int) -> int:
 
 
 @kernel
-def _reaching(counters: np.ndarray, planes: int, position: int, needed: int) -> int:
+def _reaching(counter: np.ndarray, position: int, needed: int) -> int:
     """The candidates of one word whose count is `needed` or more: those for which subtracting it carries."""
     carry = 0
-    for plane in range(planes):
-        carry, _ = _add(carry, np.int64(get(counters, plane * WORDS + position)), -((-needed >> plane) & 1))
+    for plane in range(len(counter) // WORDS):
+        carry, _ = _add(carry, np.int64(get(counter, plane * WORDS + position)), -((-needed >> plane) & 1))
     return carry
+
+
+@kernel
+def _resume(counters: np.ndarray, base: int, base_planes: int, offset: int, at: int, planes: int) -> tuple[Any, ...]:
+    """Set the counter at `at` to the one at `base` plus `offset`, and return its three lowest planes."""
+    carry = _fill(0, 0)
+    for plane in range(planes):
+        bits = load(counters, base + plane * WORDS, WORDS) if plane < base_planes else _fill(0, 0)
+        carry, bits = _add(carry, bits, _fill(offset, plane))
+        store(counters, at + plane * WORDS, bits)
+    return load(counters, at, WORDS), load(counters, at + WORDS, WORDS), load(counters, at + 2 * WORDS, WORDS)
+
+
+@kernel
+def _test(
+    counter: np.ndarray,
+    needed: int,
+    set_size: int,
+    sizes: np.ndarray,
+    factorials: np.ndarray,
+    bar: float,
+    found: np.ndarray,
+) -> float:
+    """Test the overlaps of `needed` or more. `found` gets the evidence above `bar`; if it is empty, the bar rises."""
+    for position in range(WORDS):
+        word = _reaching(counter, position, needed)
+        while word:
+            shift, overlap = lowest_bit(word), 0
+            for plane in range(len(counter) // WORDS):
+                overlap |= (np.int64(counter[plane * WORDS + position]) >> shift & 1) << plane
+            strength = evidence(overlap, set_size, sizes[64 * position + shift], factorials)
+            word &= word - 1
+            if len(found) and strength > bar:
+                found[64 * position + shift] = strength
+            else:  # later candidates are no smaller, so they need more overlap than this one had
+                bar, needed = max(bar, strength), overlap + 1
+                word &= _reaching(counter, position, needed)
+    return bar
 
 
 @kernel
 def scan(
     members: np.ndarray,
     sizes: np.ndarray,
-    sets: PaddedSets,
+    sets: NestedSets,
     shuffles: np.ndarray,
     factorials: np.ndarray,
     bar: float,
@@ -139,52 +152,52 @@ def scan(
     Returns the first shuffle's evidence above `bar`, as rows of candidate, set and evidence, and the strongest
     evidence of each other shuffle.
     """
-    starts, genes, distinct_sizes, size_ranks = sets
+    genes, bounds, slots, base_slots, _, distinct_sizes, size_ranks = sets
     block, table = _transpose(members, shuffles.shape[1]), _needed_overlaps(distinct_sizes, sizes[0], factorials)
-    counters, maxima, hits = _aligned_zeros(_PLANES), np.empty(len(shuffles)), [0.0][:0]
+    # Each base leaves its counter in its slot, with what it started from. After an overflow, it leaves no planes.
+    stride, n_slots = WORDS * _planes_for(distinct_sizes[-1] + 1), slots.max() + 1
+    counters = _aligned_zeros(n_slots * stride // WORDS)
+    slot_starts, slot_planes = np.zeros(n_slots, np.int64), np.zeros(n_slots, np.int64)
+    maxima, found, hits = np.zeros(len(shuffles)), np.zeros(len(sizes)), [0.0][:0]
     for shuffle in range(len(shuffles)):
         owners = shuffles[shuffle]
         for j, rank in enumerate(size_ranks):
             needed = get(table, min(int(bar / _STEP), _STEPS - 1) * len(distinct_sizes) + rank)
-            size = get(distinct_sizes, rank)
-            if needed > size:
-                continue
+            slot, base, planes = get(slots, j), get(base_slots, j), _planes_for(needed - 1)
+            own, start = slot * stride, (1 << planes) - needed
             # Count once from just below overflow and, only if some candidate overflows, again from 0 with every bit.
-            planes = _planes_for(needed - 1)
-            start = (1 << planes) - needed
             for exact in range(2):
-                ones, twos, fours, overflow = _fill(start, 0), _fill(start, 1), _fill(start, 2), _fill(0, 0)
-                for plane in range(3, planes):
-                    store(counters, plane * WORDS, _fill(start, plane))
-                for i in range(get(starts, j), get(starts, j + 1), GROUP):
+                if base and get(slot_planes, base) and not exact:  # the base needed no more, so this cannot overflow
+                    offset, stop = start - get(slot_starts, base), get(bounds, 2 * j + 1)
+                    ones, twos, fours = _resume(counters, base * stride, get(slot_planes, base), offset, own, planes)
+                else:
+                    ones, twos, fours, stop = _fill(start, 0), _fill(start, 1), _fill(start, 2), get(bounds, 2 * j + 2)
+                    for plane in range(3, planes):
+                        store(counters, own + plane * WORDS, _fill(start, plane))
+                overflow = _fill(0, 0)
+                for i in range(get(bounds, 2 * j), stop, GROUP):
                     four_a, twos, ones = _add_four(twos, ones, block, owners, genes, i)
                     four_b, twos, ones = _add_four(twos, ones, block, owners, genes, i + 4)
                     carry, fours = _add(fours, four_a, four_b)
                     for plane in range(3, planes):
-                        bits = load(counters, plane * WORDS, WORDS)
-                        store(counters, plane * WORDS, bits ^ carry)
+                        bits = load(counters, own + plane * WORDS, WORDS)
+                        store(counters, own + plane * WORDS, bits ^ carry)
                         carry = bits & carry
                     overflow = overflow | carry
                 if exact or not any_bit(overflow):
                     break
-                start, planes = 0, _planes_for(size + 1)
-            if not exact:
-                continue
-            store(counters, 0, ones)
-            store(counters, WORDS, twos)
-            store(counters, 2 * WORDS, fours)
-            for position in range(WORDS):
-                word = _reaching(counters, planes, position, needed)
-                while word:
-                    shift, overlap = lowest_bit(word), 0
-                    for plane in range(planes):
-                        overlap |= (np.int64(get(counters, plane * WORDS + position)) >> shift & 1) << plane
-                    strength = evidence(overlap, size, sizes[64 * position + shift], factorials)
-                    word &= word - 1
-                    if shuffle == 0 and strength > bar:
-                        hits.extend((64.0 * position + shift, float(j), strength))
-                    else:  # later candidates are no smaller, so they need more overlap than this one had
-                        bar, needed = max(bar, strength), overlap + 1
-                        word &= _reaching(counters, planes, position, needed)
+                start, planes = 0, _planes_for(distinct_sizes[rank] + 1)
+            if exact or slot:
+                store(counters, own, ones)
+                store(counters, own + WORDS, twos)
+                store(counters, own + 2 * WORDS, fours)
+                slot_starts[slot], slot_planes[slot] = start, 0 if exact else planes
+            if exact:
+                counter, listed = counters[own : own + planes * WORDS], found[: 0 if shuffle else len(found)]
+                bar = _test(counter, needed, distinct_sizes[rank], sizes, factorials, bar, listed)
+                for candidate in range(len(listed)):
+                    if found[candidate]:
+                        hits.extend((float(candidate), float(j), found[candidate]))
+                        found[candidate] = 0.0
         maxima[shuffle], bar = bar, 0.0
     return np.array(hits).reshape(-1, 3), maxima[1:]

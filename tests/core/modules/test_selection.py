@@ -37,6 +37,8 @@ def test_hits_and_maxima_equal_brute_force(n_genes, n_candidates, largest):
     modules = np.array([rng.permutation(n_genes) < n for n in np.sort(rng.integers(3, largest, n_candidates))])
     sets = np.array([rng.permutation(n_genes) < n for n in rng.integers(5, largest, 14)])
     sets = np.vstack([sets, modules[-2:], modules[-1:], np.ones(n_genes, bool)])  # strong, repeated, and everything
+    parents = np.logical_or.accumulate(sets[:8] & (rng.random((8, n_genes)) < 0.5) | sets[0])  # as an ontology has
+    sets = np.vstack([sets, parents, parents[2] | sets[9], modules[-1] | sets[1]])
     annotation = Annotation.cut(sets_from_matrix(sets), gene_ids(n_genes))
     calibration, hits, null = calibrate(annotation, modules, 6)
 

@@ -61,7 +61,7 @@ class GeneSets(Kind):
     def _index(pairs: pl.DataFrame) -> tuple[dict[str, Any], np.ndarray]:
         """The fields for these pairs, and the row of each of `members`."""
         (sets, owners), (genes, members) = (numbered(first_rows(pairs[name])) for name in ("set", "gene"))
-        rows = np.arange(len(pairs), dtype=np.uint32)
+        rows: np.ndarray = np.arange(len(pairs), dtype=np.uint32)
         # NumPy sorts narrow types several times faster.
         codes = (owners * np.int64(len(genes)) + members).astype(np.min_scalar_type(len(sets) * len(genes)))
         if ((ordered := np.sort(codes))[1:] == ordered[:-1]).any():

@@ -88,4 +88,5 @@ def shared_by_class(a: GeneSets, b: GeneSets) -> pl.DataFrame:
     counts = {"genes_a": first.sum(axis=1), "genes_b": second.sum(axis=1), "shared": (first & second).sum(axis=1)}
     shared, of_a, of_b = pl.col("shared"), pl.col("genes_a"), pl.col("genes_b")
     shares = {"share_of_a": shared / of_a, "share_of_b": shared / of_b, "jaccard": shared / (of_a + of_b - shared)}
-    return pl.DataFrame({"size_class": list(SIZE_CLASSES), **counts}).with_columns(**shares).fill_nan(None)
+    classes = {"size_class": list(SIZE_CLASSES), "sizes": list(SIZE_CLASSES.values())}
+    return pl.DataFrame(classes | counts).with_columns(**shares).fill_nan(None)

@@ -15,7 +15,7 @@ from genetempo.core.clustering.judging import sorted_course
 from genetempo.core.clustering.orthologs import in_common_ids
 from genetempo.core.enrichment.annotation import Annotation, restrict
 from genetempo.core.enrichment.enrich import Background, cut_to_background, fdr_table
-from genetempo.core.errors import InputError, bad_parameter, examples
+from genetempo.core.errors import InputError, bad_parameter, count, examples
 from genetempo.core.fdr import ALPHA, benjamini_hochberg
 from genetempo.core.ids import MIN_MATCHED_SHARE, match_ids, match_or_refuse
 from genetempo.core.journal import note
@@ -113,6 +113,7 @@ def compare_modules(
         pl.exclude("evidence"), minus_log10_p="evidence"
     )
     note("overlaps_listed", f"Of {tests:,} pairs of modules, those that share a gene are listed. p_adj counts all.")
+    _note_agreement(totals["adjusted_rand"].drop_nulls().to_numpy(), overlaps["significant"].to_numpy().sum())
     return Comparison(
         Table(totals, [_agreement_chart()] if len(sides) > 2 else []),
         _matches(overlaps, sides),
@@ -120,6 +121,17 @@ def compare_modules(
         Table(shared),
         None if gene_sets is None else _alike(sides, gene_sets, background, min_correlation),
     )
+
+
+def _note_agreement(indices: np.ndarray, significant: int) -> None:
+    if not len(indices):
+        return
+    span = " to ".join(dict.fromkeys(f"{index:.2f}" for index in (indices.min(), indices.max())))
+    message = (
+        f"The results agree at an adjusted Rand index of {span}, where 0 is chance and 1 is equality. More genes are "
+        f"shared than chance gives (p_adj <= {ALPHA}) by {count(int(significant), 'pair')} of modules."
+    )
+    note("agreement", message, first=True)
 
 
 def _with_profiles(

@@ -21,6 +21,7 @@ _NEAR = 0.6  # the correlation with a curve, of either sign, from which a gene's
 _PLAIN, _OWN = 0.6, 0.3  # the share of a curve that one spline shape must hold; and from which a shape is its own
 _SPIKE_LIKE = 0.65  # outliers are not Gaussian, so a curve with more weight than this at one point is not judged
 _ROUNDING = 0.9999  # scatter this small is what rounding leaves of a curve that was smoothed to a line
+_STEEP = 2.5  # scatter whose power falls more from its first shape to its second is smoother than a random walk
 _SLOPES = np.arange(0, 4.1, 0.25)
 _TOLERANCE = 6.0  # in chi-squared: spectra that fit this much worse than the best are still possible
 
@@ -40,7 +41,8 @@ class Scatter:
         near = self._units[np.abs(self._units @ curve) >= _NEAR]
         if len(near) < FEWEST_MEMBERS or any(len(spline.shapes) < _FEWEST_TIMES for _, spline in self._series):
             return 1.0
-        white = self._whitened(members, curve, near - np.outer(near @ curve, curve))
+        if (white := self._whitened(members, curve, near - np.outer(near @ curve, curve))) is None:
+            return 1.0
         total = white.sum(axis=0)
         fits = np.einsum("gt,gt->g", white, unit_rows(total - white))
         if not self._is_plain(unit_rows(total[None])[0]) or np.median(fits) > _ROUNDING:
@@ -51,12 +53,13 @@ class Scatter:
         enough = observed >= FEWEST_MEMBERS
         return float(pdtrc(observed[enough] - 2, self._genome * shares[enough]).min(initial=1))
 
-    def _whitened(self, members: np.ndarray, curve: np.ndarray, scatter: np.ndarray) -> np.ndarray:
+    def _whitened(self, members: np.ndarray, curve: np.ndarray, scatter: np.ndarray) -> np.ndarray | None:
         """The members as unit rows, scaled so that noise would vary equally along every shape."""
         series = []
         for part, spline in self._series:
             shapes = spline.shapes[:, 1:]
-            variances = _spectrum(spline, curve[part] @ shapes, scatter[:, part] @ shapes)
+            if (variances := _spectrum(spline, curve[part] @ shapes, scatter[:, part] @ shapes)) is None:
+                return None
             series.append(members[:, part] @ shapes / np.sqrt(variances) @ shapes.T)
         return unit_rows(np.hstack(series))
 
@@ -67,12 +70,15 @@ class Scatter:
         return bool(by_shape.max() >= _PLAIN and np.abs(curve).max() <= _SPIKE_LIKE)
 
 
-def _spectrum(spline: Spline, curve: np.ndarray, scatter: np.ndarray) -> np.ndarray:
+def _spectrum(spline: Spline, curve: np.ndarray, scatter: np.ndarray) -> np.ndarray | None:
     """The noise's variance along each shape, from coordinates along those.
 
     Along the curve's own shapes it is the most that a power of frequency, perhaps smoothed, which fits the rest allows.
+    None if the scatter is so smooth that noise could be of any size there.
     """
     power, own = (scatter**2).mean(axis=0) + 1e-30, curve**2 > _OWN * (curve**2).sum()
+    if power[~own][0] > _STEEP * power[~own][1]:
+        return None
     orders = np.arange(1, len(power) + 1)
     spectra = np.vstack(2 * np.log(spline.kept(PENALTIES)[:, None, 1:]) - np.outer(_SLOPES, np.log(orders)))
     errors = np.log(power[~own]) - spectra[:, ~own]

@@ -43,12 +43,13 @@ def noise_draws(genes: int) -> int:
 
 
 def noise_p(course: Profiles, sets: Modules, rng: np.random.Generator) -> np.ndarray:
-    """For each module, the chance that noise gives one like it anywhere in the course. Other genes do not count.
+    """For each module, the chance that noise gives one like it anywhere in the course.
 
     At each cut, the members that correlate so well with the rest of their module's core are counted, and compared with
     the share of noise genes that do. The smallest tail is multiplied by the genes, any of which could found a module.
     """
-    rows = match_ids(sets.genes, course.genes)[sets.members]
+    places = match_ids(sets.genes, course.genes)
+    rows = places[sets.members]
     order = np.lexsort((rows, sets.owners))
     order = order[rows[order] >= 0]
     rows, signs, owners = rows[order], np.where(sets.scores[order] < 0, -1.0, 1.0), sets.owners[order]
@@ -59,7 +60,8 @@ def noise_p(course: Profiles, sets: Modules, rng: np.random.Generator) -> np.nda
     rows, signs, sizes = rows[tested[owners]], signs[tested[owners]], sizes[tested]
     owners, members = np.arange(len(sizes)).repeat(sizes), units[rows] * signs[:, None]
     modules = _Tested(rows, owners, *_cores(members, owners), mirrored=np.bincount(owners, signs < 0) > 0)
-    tails = _fitted_tails(course, units.astype(np.float32), modules, rng)
+    unselected = np.setdiff1d(np.arange(genes), places)
+    tails = _fitted_tails(course, units.astype(np.float32), _joined(modules, units, unselected), rng)
 
     flagged, background = tails * genes <= ALPHA, np.ones(genes, bool)
     background[rows[flagged[owners]]] = False
@@ -69,6 +71,23 @@ def noise_p(course: Profiles, sets: Modules, rng: np.random.Generator) -> np.nda
         tails[module] = min(tails[module], scatter.tail(modules.centres[module], by_module[module]))
     p[tested] = (tails * genes).clip(max=1)
     return p
+
+
+def _joined(modules: _Tested, units: np.ndarray, unselected: np.ndarray) -> _Tested:
+    """Noise is expected from all genes, so those that selection left out count too, each for its nearest module.
+
+    A module gains at most as many as it has members, the best first, so that it cannot pass on others' evidence alone.
+    """
+    owners, fits = np.empty(len(unselected), int), np.empty(len(unselected))
+    for block in blocks(len(unselected), 1024):
+        correlations = units[unselected[block]] @ modules.centres.T
+        owners[block], fits[block] = correlations.argmax(axis=1), correlations.max(axis=1)
+    gained = _places(fits, owners) < np.bincount(modules.owners)[owners]
+    return modules._replace(
+        rows=np.r_[modules.rows, unselected[gained]],
+        owners=np.r_[modules.owners, owners[gained]],
+        fits=np.r_[modules.fits, fits[gained]],
+    )
 
 
 def _fitted_tails(course: Profiles, units: np.ndarray, modules: _Tested, rng: np.random.Generator) -> np.ndarray:
@@ -84,10 +103,11 @@ def _fitted_tails(course: Profiles, units: np.ndarray, modules: _Tested, rng: np
     opposite = _share_near(-centres, units, False)
     least = np.maximum(_share_near(centres, shuffled, False), _outlier_shares(centres, opposite, units, noise.spikes))
 
+    directions = 1 + modules.mirrored[:, None]
     for _ in range(_PASSES):
-        smooth = _share_near(centres, noise.draw(background), True)
+        smooth = _share_near(centres, drawn := noise.draw(background), True)
         smooth = np.where(smooth > _CROWDED, np.maximum(smooth, opposite), smooth)
-        shares = ((1 + modules.mirrored[:, None]) * np.maximum(smooth, least)).clip(max=1)
+        shares = (directions * np.maximum(smooth, least)).clip(max=1)
         tails = _tails(observed, shares, genes)
         best = np.arange(len(tails)), tails.argmin(axis=1)
         excess = (observed - _KEPT_EXCESS * genes * shares)[best].clip(0, _MOST_SET_ASIDE) * (tails[best] < _SUSPECT)
@@ -97,7 +117,11 @@ def _fitted_tails(course: Profiles, units: np.ndarray, modules: _Tested, rng: np
         background[rows[_places(fits, owners) < excess[owners]]] = False
         if background.sum() < _FEWEST_IN_BACKGROUND:
             break
-    return tails[best]
+    # Noise can be both smooth and skewed, as the genes' own values are when put in the order of the model's draws.
+    for part in course.series:
+        np.put_along_axis(shuffled[:, part], drawn[:, part].argsort(axis=1), np.sort(shuffled[:, part]), axis=1)
+    skewed = (directions * _share_near(centres, shuffled, False)).clip(max=1)
+    return _tails(observed, np.maximum(shares, skewed), genes).min(axis=1)
 
 
 def _outlier_shares(centres: np.ndarray, opposite: np.ndarray, units: np.ndarray, spikes: np.ndarray) -> np.ndarray:
@@ -124,8 +148,8 @@ def _outlier_shares(centres: np.ndarray, opposite: np.ndarray, units: np.ndarray
 
 def _places(fits: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """Each member's place in its module, from 0 for the best fit."""
-    places = np.empty(len(fits), int)
-    places[np.argsort(4 * owners - fits, kind="stable")] = np.arange(len(fits)) - np.searchsorted(owners, owners)
+    places, order = np.empty(len(fits), int), np.argsort(4 * owners - fits, kind="stable")
+    places[order] = np.arange(len(fits)) - np.searchsorted(owners[order], owners[order])
     return places
 
 

@@ -40,12 +40,14 @@ def series_slices(points: pl.DataFrame) -> list[slice]:
 
 def require_times(samples: pl.DataFrame) -> None:
     untimed = samples.filter(pl.col("time").is_null())["sample"]
-    if len(untimed):
-        raise InputError(
-            "times_missing",
-            f"No time is known for {count(len(untimed), 'sample')}: {examples(untimed)}. "
-            "Give a sample sheet with the columns sample and time, or put times such as 2h in the sample names.",
-        )
+    if not len(untimed):
+        return
+    fix = "Give a sample sheet with the columns sample and time, or put times such as 2h in the sample names."
+    if len(untimed) < len(samples):
+        fix = "Add their times to the sample sheet, or leave them out: run select_samples where 'time!='."
+    raise InputError(
+        "times_missing", f"No time is known for {count(len(untimed), 'sample')}: {examples(untimed)}. {fix}"
+    )
 
 
 def time_points(samples: pl.DataFrame, fewest: int) -> pl.DataFrame:

@@ -30,6 +30,8 @@ NOISES = {
     "random walks": lambda rng, shape, times: rng.normal(size=shape).cumsum(axis=1),
     "summed walks": lambda rng, shape, times: rng.normal(size=shape).cumsum(axis=1).cumsum(axis=1),
     "dropouts": lambda rng, shape, times: rng.normal(size=shape) - 6 * (rng.random(shape) < 0.05),
+    "skewed AR(0.8)": lambda rng, shape, times: np.exp(_autocorrelated(rng, shape, 0.8)),
+    "AR(0.8) with a floor": lambda rng, shape, times: np.maximum(_autocorrelated(rng, shape, 0.8), -0.3).round(1),
     "half white, half walks": lambda rng, shape, times: np.where(
         rng.random((shape[0], 1)) < 0.5, rng.normal(size=shape), rng.normal(size=shape).cumsum(axis=1)
     ),

@@ -118,7 +118,7 @@ def test_temporal_modules_and_empty_results_can_be_compared(tmp_path):
     result = genetempo.compare_modules(sides, data.gene_sets, [data.expression])
     assert result.agreement.frame["adjusted_rand"].to_list() == [1, None, None]
     assert result.matches.frame["jaccard"].to_list() == [1] * 5
-    assert {note.code for note in result.notes if note.caution} == {"empty_results", "no_background"}
+    assert {note.code for note in result.notes if note.caution} == {"agreement", "empty_results", "no_background"}
 
 
 @pytest.mark.parametrize(

@@ -145,17 +145,29 @@ def test_trends_that_were_smoothed_to_lines_are_flagged(top, tmp_path):
 
 
 @pytest.mark.parametrize("curves", ["smoothed", "raw"])
-def test_selected_genes_are_tested_as_in_the_whole_matrix(curves):
+def test_selected_genes_are_tested_in_their_source_despite_gaps_and_a_cut_of_the_samples(curves):
     whole = noisy_course(0, 600, 8, replicates=2, conditions=2, planted=3)
     whole = replace(whole, values=np.where(np.random.default_rng(0).random((600, 32)) < 0.1, np.nan, whole.values))
-    top, whole = (
-        genetempo.select_samples(one, where=["condition=c1"]) for one in (selected(whole, 200, curves=curves), whole)
-    )
-    result = genetempo.ihc(top.expression, resamples=0)
-    expected = genetempo.evaluate_modules(whole.expression, result.modules).module_summary.frame
-    found = result.module_summary.frame.join(expected.select("module"), on="module", maintain_order="right")
-    assert found["significant"].sum() == 3
-    assert found["noise_p"].to_numpy() == pytest.approx(expected["noise_p"].to_numpy(), rel=0.01)
+    top = genetempo.select_samples(selected(whole, 200, curves=curves), where=["condition=c1"]).expression
+    result = genetempo.ihc(top, resamples=0)
+    assert all(flagged_plants(result, 3))
+    assert result.quality.frame["significant"][0] == 3
+    assert genetempo.evaluate_modules(top, result.modules).quality.frame.equals(result.quality.frame)
+
+
+def test_members_that_selection_left_out_count_in_a_short_course():
+    assert sum(flagged_plants(genetempo.ihc(selected(noisy_course(20271, 3000, 6, planted=5, sd=0.3), 500)), 5)) >= 3
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_noise_that_is_smooth_and_skewed_is_not_flagged(seed):
+    expression = noisy_course(seed, 3000, 12, "skewed AR(0.8)")
+    assert "no_significant_modules" in codes(genetempo.ihc(expression, resamples=0))
+
+
+def test_the_trends_among_summed_walks_are_not_flagged():
+    top = selected(noisy_course(0, 10_000, 15, "summed walks"), 300)
+    assert "no_significant_modules" in codes(genetempo.ihc(top, resamples=0))
 
 
 @pytest.mark.parametrize(("noise", "n_times", "uneven"), [("summed walks", 12, True), ("dropouts", 8, False)])

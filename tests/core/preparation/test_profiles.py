@@ -48,7 +48,9 @@ def test_interpolation_equals_numpy(row):
     np.testing.assert_allclose(interpolate(values, times)[0], np.interp(times, times[seen], values[0, seen]), atol=1e-9)
 
 
-@pytest.mark.parametrize(("times", "message"), [([0, 1, None], "No time is known"), ([0, 1, 1], "at least 3")])
+@pytest.mark.parametrize(
+    ("times", "message"), [([0, 1, None], "No time is known.*select_samples"), ([0, 1, 1], "at least 3")]
+)
 def test_what_is_no_time_course_is_refused(times, message):
     with pytest.raises(InputError, match=message):
         profiles(course([[1, 2, 3]], time=times))

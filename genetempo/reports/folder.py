@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -27,10 +27,15 @@ _SUFFIXES = (".tsv", ".samples.tsv", ".gt")
 Record = TypeVar("Record", bound=BaseModel)
 
 
+class Reason(BaseModel):
+    code: str
+    message: str
+
+
 class Listed(BaseModel):
     name: str
     state: str
-    error: dict[str, Any] | None
+    error: Reason | None
     folder: str | None = None
 
 

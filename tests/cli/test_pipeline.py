@@ -22,6 +22,11 @@ inputs = { expression = "counts" }
 [steps.qc]
 algorithm = "sample_qc"
 inputs = { expression = "counts" }
+
+[steps.skipped]
+algorithm = "prepare"
+optional = true
+inputs = { expression = "proteins" }
 """
 
 
@@ -58,6 +63,7 @@ def test_a_file_runs_here_and_on_a_server_alike_and_its_crate_reruns(command, st
     with Stack(tmp_path) as stack:
         assert command("pipeline", study, "--out", "there", "--set", "select.n_genes=50", "--server", stack.url)[0] == 0
     assert tree(tmp_path / "there") == tree(tmp_path / "here")
+    assert (tmp_path / "there/study.json").read_text() == (tmp_path / "here/study.json").read_text()
     assert readable((tmp_path / "there/report.html").read_text()) == readable(
         (tmp_path / "here/report.html").read_text()
     )

@@ -10,7 +10,7 @@ from genetempo.core.journal import Note, journal, note
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-_AT_ONCE = 3  # enough that polars, which has threads of its own, never waits for Python
+_AT_ONCE = 2  # so that polars, which has threads of its own, never waits for Python
 
 
 def map_ahead(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from genetempo.core.formats.ahead import map_ahead
 from genetempo.core.formats.grid import FrameGrid, Grid
 from genetempo.core.formats.matrix import GENE_ID, GENE_NAME
 from genetempo.core.formats.numbers import Numerals, are_missing, bare_numbers, is_text
@@ -34,7 +33,7 @@ def with_types(text: pl.DataFrame, grid: Grid, lines: pl.Series) -> list[pl.Seri
         for column in sorted(marked, key=lambda column: not column.str.contains(",").any()):
             numbers = pl.Series(column.name, numerals.parse(column.to_frame(), lines, [column.name])[:, 0])
             text = text.with_columns(numbers.fill_nan(None))
-    return list(map_ahead(lambda column: _typed(column) if column.dtype == pl.String else column, text))
+    return [_typed(column) if column.dtype == pl.String else column for column in text]
 
 
 def _has_marked_numbers(column: pl.Series) -> bool:
@@ -51,6 +50,8 @@ def _typed(column: pl.Series) -> pl.Series:
         has_leading_zero = ((column >= "00") & (column < "0:")).any()  # the colon follows the digits
         if has_leading_zero or not numbers.count():
             return column
+        if any("." in cell for cell in first):
+            return numbers
         whole = column.cast(pl.Int64, strict=False)
         return whole if whole.count() == numbers.count() else numbers
     spellings = column.unique().drop_nulls()

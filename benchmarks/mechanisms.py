@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 import genetempo
 from benchmarks.peers import calibration_product, cpu_seconds
+from benchmarks.peers.mechanisms import skglm_path
 from genetempo.core.mechanisms.group_lasso import compress, solve_path, tiled
 from genetempo.core.mechanisms.validation import FRACTIONS
 from tests.core.mechanisms.studies import PAPER, as_study, influenza_files, reference_case
@@ -23,14 +23,6 @@ from tests.service.servers import Stack
 def our_path(x, y):
     narrow, basis = compress(y)
     return solve_path(tiled(x), narrow, FRACTIONS).weights @ basis
-
-
-def skglm_path(x, y):
-    from skglm import MultiTaskLasso
-
-    model, x = MultiTaskLasso(fit_intercept=False, warm_start=True), np.asfortranarray(x)
-    for penalty in FRACTIONS * np.linalg.norm(x.T @ y, axis=1).max():
-        model.set_params(alpha=penalty / len(x)).fit(x, y)
 
 
 def path(_):
@@ -48,7 +40,7 @@ def protocol(product):
     study = as_study(x.T, [y.T], conditions=1, times=len(x))
     for name, params in (("defaults", {}), ("the paper's settings", PAPER)):
         seconds = cpu_seconds(partial(genetempo.protein_regulators, *study, **params, threads=1), 1)
-        print(f"10 folds x 41 data sets, {name}: {seconds:.2f} s ({seconds / product:.1f} products)")
+        print(f"the whole protocol in 10 folds, {name}: {seconds:.2f} s ({seconds / product:.1f} products)")
     few = as_study(x.T, [y.T[:5]], conditions=1, times=len(x))
     seconds = cpu_seconds(partial(genetempo.protein_regulators, *few, method="lasso", threads=1), 1)
     print(f"the same for the per-gene LASSO: {seconds / 5:.2f} s a gene")

@@ -5,13 +5,12 @@ import polars as pl
 
 from genetempo.core.enrichment.hypergeometric import evidence_table, log_factorials
 from genetempo.core.errors import count
-from genetempo.core.fdr import benjamini_hochberg
+from genetempo.core.fdr import ALPHA, benjamini_hochberg
 from genetempo.core.journal import note
 from genetempo.core.kinds import Chart, Network, Table
 from genetempo.core.mechanisms.edge_clusters import cut_tree, distinct_rows, silhouettes
 
 MOST_PATTERNS = 200_000
-_FDR = 0.05
 
 
 def cluster_edges(edges: pl.DataFrame, active: np.ndarray, early: np.ndarray, ks: range) -> tuple[pl.DataFrame, Table]:
@@ -131,7 +130,7 @@ def specific_regulators(edges: pl.DataFrame) -> Table:
         "fold": table[cells] * len(edges) / (of_regulator[regulator] * of_cluster[cluster]),
         "p": p[cells],
         "p_adj": p_adj[cells],
-        "significant": p_adj[cells] < _FDR,
+        "significant": p_adj[cells] <= ALPHA,
     }
     return Table(pl.DataFrame(columns).sort("cluster", "p", maintain_order=True))
 

@@ -6,13 +6,12 @@ import polars as pl
 from genetempo.core.enrichment.annotation import Annotation
 from genetempo.core.enrichment.enrich import fdr_table
 from genetempo.core.errors import count
+from genetempo.core.fdr import ALPHA
 from genetempo.core.journal import journal, note
 from genetempo.core.kinds import GeneSets, Modules, Network, Table
 from genetempo.core.regulation.linkage import Linkage, add_agreements, index_edges, square
 from genetempo.core.regulation.null import count_ratio, fdr_curve, reaching
 from genetempo.core.sharded import Arrays
-
-_MODULE_FDR = 0.05
 
 _BY_CONFIDENCE = (
     "By confidence alone. Edges of equal confidence are also ranked by the variance that they explain, so the best of "
@@ -70,7 +69,7 @@ def consensus_labels(labels: np.ndarray, agreement: float, min_size: int) -> np.
 
 
 def module_regulators(network: Network, modules: Modules) -> Table:
-    """The regulators whose targets are enriched in a module, at a false discovery rate under 0.05 within it."""
+    """The regulators whose targets are enriched in a module, at a false discovery rate of 0.05 within it."""
     rows = pl.col("target").cast(pl.Enum(modules.genes)).to_physical()
     targets = network.edges.group_by("source").agg(rows).sort("source")
     offsets = np.r_[0, targets["target"].list.len().cum_sum().to_numpy()]
@@ -81,7 +80,7 @@ def module_regulators(network: Network, modules: Modules) -> Table:
     with journal():  # its note describes the enrichment table
         tested = fdr_table(Annotation(sets), modules, adjust="per_module").frame
     return Table(
-        tested.filter(pl.col("p_adj") < _MODULE_FDR).select(
+        tested.filter(pl.col("p_adj") <= ALPHA).select(
             "module",
             regulator="term",
             targets="overlap",

@@ -17,7 +17,7 @@ from genetempo.core.preparation.series import sample_profiles, sample_series
 from genetempo.core.regulation import candidates as shared
 from genetempo.core.regulation.dynamics import MOST_CURVED, edge_probabilities
 from genetempo.core.regulation.null import count_ratio, fdr_curve, reaching, unrelated
-from genetempo.core.regulation.transitions import DECAYS, Transitions, noises_of, step_starts
+from genetempo.core.regulation.transitions import DECAYS, Transitions, most_stimuli, noises_of, step_starts
 from genetempo.core.sharded import Arrays, Sharded
 
 FEWEST_TRANSITIONS = 8
@@ -48,8 +48,10 @@ def _check(request: Request) -> None:
 
 def _cost(request: Request) -> Cost:
     (genes, steps), candidates = request.expression.shape, shared.most_candidates(request)
-    inputs = candidates * (3 if candidates <= MOST_CURVED else 1) + steps // 2 + 32
-    models = 2 * len(DECAYS) * len(noises_of(sample_series(request.expression.sample_frame())))
+    points = sample_series(request.expression.sample_frame())
+    stimuli = most_stimuli(points["group"].n_unique(), steps)
+    inputs = candidates * (3 if candidates <= MOST_CURVED else 1) + stimuli + 32
+    models = 2 * len(DECAYS) * len(noises_of(points))
     a_round = genes * (2e-6 + 1e-9 * models * steps + inputs * (7e-9 + 1e-10 * steps))
     one = 1.5 * request.rounds * a_round + 1e-11 * models * (genes + 2 * inputs) * steps * (steps + 200)
     held = models * steps * (4 * genes + 8 * inputs + 5 * steps) + 16 * genes * candidates + 4 * inputs**2

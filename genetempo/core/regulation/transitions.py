@@ -8,7 +8,7 @@ which is a regression, once the noise is made white.
 """
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.groups import group_means, group_numbers, membership
 from genetempo.core.preparation.profiles import Profiles
 
-_SWITCHES = 6  # the most times at which a condition's stimulus may end
+_SWITCHES = 12  # the most times, after the start, at which a condition's stimulus may begin or end
+_SWITCHES_IN_ALL = 240  # with many conditions each gets fewer, since stimuli grow with their square
 _POINT = ["group", "time", "length"]  # what replicates of a step have in common
 _LEAST_SHRINKAGE = 0.2  # of the covariance between replicates, towards independence
 
@@ -85,7 +86,7 @@ class Transitions:
     kinetics: list[Kinetics]
     """Each decay with each noise."""
     stimuli: np.ndarray
-    """Inputs x steps: an unmeasured input to one condition, or to all, that lasts from the start until some time."""
+    """Inputs x steps: an unmeasured input to one condition, or to all, that lasts from one time until another."""
 
     @classmethod
     def of(cls, course: Profiles) -> "Transitions":
@@ -147,11 +148,20 @@ def _kinetics(starts: np.ndarray, decay: float, lengths: np.ndarray, noise: Nois
     return Kinetics(kept, gains, 1 - usual, late, whiten, log_scale)
 
 
+def most_stimuli(conditions: int, steps: int) -> int:
+    switches = min(_switches(conditions), steps // conditions + 1)
+    return (conditions + 1) * switches * (switches + 1) // 2
+
+
+def _switches(conditions: int) -> int:
+    return max(2, min(_SWITCHES, _SWITCHES_IN_ALL // conditions))
+
+
 def _stimuli(groups: np.ndarray, times: np.ndarray) -> np.ndarray:
-    inputs = []
+    inputs, switches = [], _switches(groups.max() + 1)
     for where in [groups >= 0, *(groups == group for group in range(groups.max() + 1))]:
         moments = np.unique(times[where])
-        lasts = moments[np.ceil(np.arange(1, _SWITCHES + 1) / _SWITCHES * len(moments)).astype(int) - 1]
-        inputs += [where & (times <= last) for last in lasts]
+        lasts = moments[(np.arange(1, switches + 1) * len(moments) - 1) // switches]
+        inputs += [where & (times > a) & (times <= b) for a, b in combinations([-np.inf, *np.unique(lasts)], 2)]
     distinct = np.unique(inputs, axis=0)
     return distinct[~distinct.all(axis=1)].astype(np.float32)

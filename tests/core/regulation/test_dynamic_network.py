@@ -99,6 +99,16 @@ def test_an_unlikely_edge_never_passes_though_the_null_has_none():
         assert len(passed - pairs(network_from_matrix(effects))) < 0.15 * len(passed)
 
 
+def test_a_pulse_that_begins_late_is_not_blamed_on_a_regulator():
+    rng, times = np.random.default_rng(0), np.arange(13)
+    onsets = rng.integers(1, 8, (30, 4, 1))
+    values = rng.normal(0, 1.5, onsets.shape) * ((times > onsets) & (times <= onsets + 4))
+    values += rng.normal(0, 0.1, values.shape)
+    for step in times[1:]:
+        values[..., step] += 0.5 * values[..., step - 1]
+    assert genetempo.dynamic_network(in_series(values, times), null_runs=0).network.edges["weight"].sum() < 5
+
+
 def test_edges_pass_among_replicates_with_large_shared_courses_and_batches():
     rng = np.random.default_rng(0)
     values, effects = driven(rng, 60, 12, 12, 10, lagged=True)

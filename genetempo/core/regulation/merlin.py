@@ -171,6 +171,9 @@ def merlin(
             note("no_modules", f"The runs agree on no module of {min_size} genes or more.", first=True)
         if null_runs:
             note_unsupported(drivers, network, modules)
+        if regulators is None and network.edges["significant"].any():
+            message = "With every gene a candidate, an edge's source may as well be its target, or share a regulator"
+            note("unsure_directions", f"{message} with it. Give regulators before you rank them.", first=True)
         if runs == 1:
             note("single_run", "One run overfits: it finds as many edges in noise as in data.", first=True)
         shared.note_support(network, fdr, null_runs, "More samples, from more varied conditions, would help.")

@@ -104,6 +104,7 @@ def test_module_regulators_from_chance_edges_carry_a_caution(planted):
 def test_a_shuffled_null_is_fooled_by_replicates():
     result = genetempo.merlin(NULLS["replicated responses"](np.random.default_rng(0), 50), runs=10, null="shuffle")
     assert result.network.edges["significant"].sum() > 20
+    assert "unsure_directions" in codes(result)
 
 
 def test_few_null_runs_do_not_flatter_noise():

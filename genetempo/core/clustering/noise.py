@@ -58,6 +58,22 @@ class SmoothNoise:
         return noise
 
 
+def with_skew(drawn: np.ndarray, genes: np.ndarray, series: list[slice]) -> np.ndarray:
+    """Unit rows as smooth as the `drawn` ones, and as skewed as the `genes`: their values, in the order of a draw's."""
+    ordered = np.empty_like(drawn)
+    for part in series:
+        np.put_along_axis(ordered[:, part], drawn[:, part].argsort(axis=1), np.sort(genes[:, part]), axis=1)
+    # Values that do not suit their order are rougher than the draws, so the draws' covariance is put back.
+    return unit_rows(ordered @ (_scatter_to(ordered, -0.5) @ _scatter_to(drawn, 0.5)))
+
+
+def _scatter_to(rows: np.ndarray, power: float) -> np.ndarray:
+    """A power of the rows' cross-products, along the directions in which they vary."""
+    variances, axes = np.linalg.eigh(rows.T @ rows)
+    used = variances > 1e-5 * variances[-1]
+    return axes[:, used] * variances[used] ** power @ axes[:, used].T
+
+
 def _curves(course: Profiles, units: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Points x curves, each curve's frequency relative to the others', and whether it is a single point."""
     times, curves, frequencies, is_spike = course.points["time"].to_numpy(), [], [], []

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genetempo.core.clustering.noise import SmoothNoise
+from genetempo.core.clustering.noise import SmoothNoise, with_skew
 from genetempo.core.clustering.scatter import FEWEST_MEMBERS, LOWEST_CUT, Scatter
 from genetempo.core.compiled import kernel
 from genetempo.core.fdr import ALPHA
@@ -117,10 +117,7 @@ def _fitted_tails(course: Profiles, units: np.ndarray, modules: _Tested, rng: np
         background[rows[_places(fits, owners) < excess[owners]]] = False
         if background.sum() < _FEWEST_IN_BACKGROUND:
             break
-    # Noise can be both smooth and skewed, as the genes' own values are when put in the order of the model's draws.
-    for part in course.series:
-        np.put_along_axis(shuffled[:, part], drawn[:, part].argsort(axis=1), np.sort(shuffled[:, part]), axis=1)
-    skewed = (directions * _share_near(centres, shuffled, False)).clip(max=1)
+    skewed = (directions * _share_near(centres, with_skew(drawn, shuffled, course.series), False)).clip(max=1)
     return _tails(observed, np.maximum(shares, skewed), genes).min(axis=1)
 
 

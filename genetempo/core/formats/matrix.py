@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise, takewhile
+from itertools import accumulate, islice, pairwise, takewhile
 
 import numpy as np
 import polars as pl
@@ -26,6 +26,7 @@ GENE_ID = (
 GENE_NAME = r"(external |pr )?gene (name|symbol)s?|((hgnc|mgi) )?symbols?|names?"
 DESIGN = f"{TIME}|{CONDITION}|{REPLICATE}|{SUBJECT}|series|batch"
 TALLY = r"^(__[a-zQ_]+|N_(unmapped|multimapping|noFeature|ambiguous))$"  # HTSeq's and STAR's
+_FEWEST_GENES = 90
 _ANNOTATION = (
     rf"{GENE_ID}|{GENE_NAME}|(.* )?(length|description|biotype|annotation|position)|(entrez|ncbi|hgnc|tax) .*"
     r"|chr(om(osome)?)?( name)?|seq names?|(gene |tx )?(start|end|stop)|strand|width|gc( content)?|gweight|gorder"
@@ -240,8 +241,14 @@ def has_samples_in_rows(table: Table, sheet: Sheet | None) -> bool:
     if is_called(table.names[first], TIME):
         return not all(map(is_number, header)) and not any(is_text(label) and not is_timed(label) for label in labels)
     is_label = [is_timed(label) or bool(re.fullmatch(r"(GSM|[SED]R[RX])\d+", label)) for label in labels]
-    described = is_called(table.names[first], SAMPLE) and (table.column(TIME) or len(header) > len(labels) < 90)
+    described = is_called(table.names[first], SAMPLE) and (table.column(TIME) or _has_fewer_rows(table, len(header)))
     return bool(described) or 2 * sum(is_label) > len(labels)
+
+
+def _has_fewer_rows(table: Table, columns: int) -> bool:
+    """Than columns, and than a list of genes would have. The sample of a wide table is too short to tell."""
+    rows = (row for row in table.grid.rows() if row.line > table.after and not row.is_remark)
+    return next(islice(rows, min(columns, _FEWEST_GENES) - 1, None), None) is None
 
 
 def read_transposed(table: Table) -> Matrix:

@@ -66,11 +66,13 @@ def _adjacency(table: Table) -> Edges | None:
     names, labels = [table.names[at] for at in columns], table.cells(first)
     if len(names) < 2 or not labels or any(map(is_text, table.cells(columns[0]))) or table.column(_SOURCE, _TARGET):
         return None
-    # Regulators by targets is not square, and is known by its empty corner.
-    if not set(labels) <= set(names) and (table.names[first] or any(is_timed(n) or is_number(n) for n in names)):
+    # Regulators by targets is not square. It is known by its empty corner, or by rows that are mostly columns too.
+    is_known = not table.names[first] or 2 * len(set(labels) & set(names)) > len(labels)
+    if not set(labels) <= set(names) and (not is_known or any(is_timed(n) or is_number(n) for n in names)):
         return None
     text, weights = table.read([first], columns)
     sources, targets = text[str(first)], pl.Series(names)
+    _require_one_spelling(sources, targets, text["line"])
     if np.isnan(weights).any():
         note("missing_weights", "Empty cells of the matrix were read as no edge.")
         weights[np.isnan(weights)] = 0
@@ -91,6 +93,18 @@ def _adjacency(table: Table) -> Edges | None:
         "weight": weights[rows, ends],
     }
     return Edges("adjacency", pl.DataFrame(edges).with_columns(directed=directed), targets.to_frame("node"))
+
+
+def _require_one_spelling(rows: pl.Series, columns: pl.Series, lines: pl.Series) -> None:
+    """R makes HLA.C of HLA-C in the header alone. That would split the node, and make every edge directed."""
+    if len(rows) != len(columns) or 2 * rows.eq_missing(columns).sum() <= len(rows):
+        return
+    if (is_odd := ~rows.is_in(columns.implode()).fill_null(True)).any():
+        message = (
+            f"The rows of this square matrix are named as its columns, except {examples(rows.filter(is_odd), 3)}, "
+            f"whose columns are {examples(columns.filter(is_odd), 3)}. Give each node one name."
+        )
+        raise InputError("invalid_data", message, lines=lines.filter(is_odd))
 
 
 def _edge_list(table: Table, directed: bool | None = None) -> Edges:

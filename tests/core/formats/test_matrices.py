@@ -111,6 +111,12 @@ def test_a_refusal_names_the_file_the_cause_and_the_lines(refusal, text, code, l
     assert error.message.startswith("data.txt: ")
 
 
+@pytest.mark.parametrize(("rows", "shape"), [(95, [95, 6000]), (86, [6000, 86])])
+def test_under_the_corner_sample_only_a_few_rows_are_samples_however_wide(read, rows, shape):
+    header = "\t".join(["sample", *(f"P{at}x" for at in range(6000))])
+    assert read(header + "".join(f"\nG{at}x" + "\t1" * 6000 for at in range(rows))).report["shape"] == shape
+
+
 def test_options_settle_what_is_ambiguous(read):
     text = "gene\t0h\t2h\nFOS\t718\t1.204\n"
     assert read(text, thousands=".").values.tolist() == [[718, 1204]]

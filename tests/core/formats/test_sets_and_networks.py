@@ -110,6 +110,14 @@ def test_lines_keep_their_members_and_numbers_from_block_to_block(read, refusal)
     assert refusal("\n".join([*lines, lines[1]]), "gene_sets", "a.gmt").lines == [2, 7003]
 
 
+@pytest.mark.parametrize("stray", ["A\tB\tC", "A\t\tC", "\t\t\tC"])
+def test_a_gene_far_down_a_column_without_a_name_is_refused(refusal, stray):
+    error = refusal(
+        "up\tdown\nna\tna\n" + "".join(f"U{at}\tD{at}\n" for at in range(200)) + stray, "gene_sets", "a.gmx"
+    )
+    assert (error.code, error.lines) == ("wrong_number_of_cells", [203])
+
+
 def test_scores_do_not_pass_for_genes(refusal):
     assert refusal("module,score\nM1,0.5\n", "modules").code == "missing_column"
 
@@ -164,6 +172,7 @@ def test_an_ontology_with_a_cycle_is_refused(refusal):
         (",A,B,C\nA,0,0.5,0\nB,0.5,0,2\nC,0,2,0\n", [0.5, 2], False),
         (",B,C,A\nA,0.5,0,0\nB,0,2,0.5\nC,2,0,0\n", [0.5, 2], False),
         (",B,C\nA,0.5,0\nB,0,2\n", [0.5, 2], True),
+        ("tf_name,B,C,D,E\nA,0.5,0,0,0\nB,0,2,0,0\nC,0,0,0,0\n", [0.5, 2], True),
     ],
 )
 def test_edges_read_the_same_in_any_form(read, text, weights, directed):
@@ -182,6 +191,12 @@ def test_edges_read_the_same_in_any_form(read, text, weights, directed):
 )
 def test_what_is_no_network_is_refused(refusal, text, code):
     assert refusal(text, "network").code == code
+
+
+@pytest.mark.parametrize("corner", ["", "gene"])
+def test_a_node_that_a_square_matrix_spells_in_two_ways_is_refused(refusal, corner):
+    error = refusal(f"{corner},A,B,HLA.C\nA,0,0.5,0\nB,0.5,0,2.5\nHLA-C,0,2.5,0\n", "network")
+    assert ("'HLA-C'" in error.message, "'HLA.C'" in error.message, error.lines) == (True, True, [4])
 
 
 def test_a_sif_line_far_down_may_hold_one_node_or_several_edges(read):

@@ -12,8 +12,8 @@ from typing import Any, Self
 import httpx
 
 from genetempo.cli.output import progress_bar, say, show_notes
-from genetempo.cli.sources import FileInput
 from genetempo.core.errors import InputError
+from genetempo.core.formats.file_input import FileInput
 from genetempo.core.journal import Note
 from genetempo.core.kinds import Kind, each_input
 from genetempo.core.kinds.archive import scratch_file, unpack

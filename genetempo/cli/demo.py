@@ -13,8 +13,8 @@ from rich.table import Column, Table
 
 from genetempo.api.app import open_server
 from genetempo.cli.client import Client
-from genetempo.cli.sources import FileInput
 from genetempo.core.catalogue import find
+from genetempo.core.formats.file_input import FileInput
 from genetempo.data import YEAST_COURSE, YEAST_GO
 from genetempo.reports.folder import claim_for_job, write_job
 from genetempo.services.settings import Settings

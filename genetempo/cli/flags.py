@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from genetempo.cli.sources import FileInput
+    from genetempo.core.formats.file_input import FileInput
 
 KINDS = "expression, gene_sets, modules, network, ontology, ..."
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Several, for formats with a file per sample.")]
@@ -29,7 +29,8 @@ def file_input(
     id_map: Path | None,
     options: list[str] | None,
 ) -> "FileInput":
-    from genetempo.cli.sources import FileInput, split_option
+    from genetempo.cli.sources import split_option
+    from genetempo.core.formats.file_input import FileInput
 
     companions = {"samples": samples, "ontology": ontology, "id_map": id_map}
     given = {role: path for role, path in companions.items() if path is not None}

@@ -10,11 +10,12 @@ import typer
 
 from genetempo.cli.building import COMMON, Flag, build, input_flag, parameter_value
 from genetempo.cli.output import progress_bar, say, show_notes
-from genetempo.cli.sources import FileInput, file_inputs, paths_of, read_aloud
+from genetempo.cli.sources import file_inputs, paths_of, read_aloud
 from genetempo.core.errors import InputError, clip, count
+from genetempo.core.formats.file_input import FileInput
 from genetempo.core.journal import Note
-from genetempo.core.kinds import each_input, items_of
-from genetempo.core.pipelines.definition import Definition, FileSpec, path_of
+from genetempo.core.kinds import each_input
+from genetempo.core.pipelines.definition import Definition, path_of
 from genetempo.core.pipelines.finished import FinishedSteps
 from genetempo.core.pipelines.graph import Graph, names_stored_data
 from genetempo.core.pipelines.runner import Runner
@@ -57,7 +58,7 @@ def command_for(source: str) -> Any:
     def command(out: Path, server: str | None, crate: bool, **given: Any) -> None:
         sources = {
             port.name: [FileInput([file], []) for file in given[f"input_{port.name}"] or []]
-            or [_file_input(spec, path.parent) for spec in items_of(definition.inputs.get(port.name, []))]
+            or definition.files(port.name, path.parent)
             for port in ports
         }
         files = file_inputs(ports, sources, given["samples"] or [], given["option"] or [])
@@ -69,13 +70,6 @@ def command_for(source: str) -> Any:
         name + f" ({step.algorithm})" * (name != step.algorithm) for name, step in definition.steps.items()
     )
     return build(command, source, f"{definition.description or definition.title}\n\nSteps: {steps}.", options)
-
-
-def _file_input(spec: str | FileSpec, folder: Path) -> FileInput:
-    spec = FileSpec(file=spec) if isinstance(spec, str) else spec
-    companions = spec.model_dump(exclude={"file", "options"}, exclude_none=True)
-    paths = [folder / path for path in items_of(spec.file)]
-    return FileInput(paths, [], each_input(companions, folder.joinpath), spec.options)
 
 
 def _params(graph: Graph, settings: list[str]) -> dict[str, dict[str, Any]]:

@@ -5,8 +5,9 @@ from typing import Any
 
 from genetempo.cli.building import COMMON, build, input_flag, parameter_flag, parameter_value
 from genetempo.cli.output import progress_bar, show_notes
-from genetempo.cli.sources import FileInput, file_inputs, paths_of, read_aloud
+from genetempo.cli.sources import file_inputs, paths_of, read_aloud
 from genetempo.core.algorithm import Algorithm
+from genetempo.core.formats.file_input import FileInput
 from genetempo.core.kinds import each_input, items_of
 from genetempo.reports.folder import claim_for_job, save, write_job
 

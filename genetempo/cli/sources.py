@@ -1,36 +1,15 @@
 """The files named on a command line, with what was said about reading them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from genetempo.cli.output import show_notes
 from genetempo.core.algorithm import Port
 from genetempo.core.errors import InputError
-from genetempo.core.formats import read
+from genetempo.core.formats.file_input import FileInput, for_port
 from genetempo.core.formats.options import ReadOptions
 from genetempo.core.kinds import Kind, items_of
-
-
-@dataclass(frozen=True)
-class FileInput:
-    paths: list[Path]
-    kinds: list[str]
-    companions: dict[str, Path] = field(default_factory=dict)
-    options: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def name(self) -> str:
-        return self.paths[0].name
-
-    @property
-    def parts(self) -> list[tuple[Any, Path]]:
-        """Every file, with its role."""
-        return [*(("file", path) for path in self.paths), *self.companions.items()]
-
-    def read(self) -> Kind:
-        return read(self.paths, self.kinds, **self.companions, **self.options)  # type: ignore[arg-type]
 
 
 def split_option(text: str) -> tuple[str, str]:
@@ -66,13 +45,7 @@ def file_inputs(
         name, _, key = key.rpartition(".")
         for target in targets(name, "--option"):
             target.options[key] = value
-    inputs: dict[str, Any] = {}
-    for name, port in used.items():
-        sources = [replace(source, kinds=[kind.kind for kind in port.kinds]) for source in given[name]]
-        inputs[name] = (
-            sources if port.many else replace(sources[0], paths=[path for one in sources for path in one.paths])
-        )
-    return inputs
+    return {name: for_port(port, given[name]) for name, port in used.items()}
 
 
 def paths_of(files: Mapping[str, Any]) -> list[Path]:

@@ -137,3 +137,11 @@ def test_help_says_what_a_preset_takes(command):
 
 def test_a_preset_can_be_copied(command):
     assert command("pipeline", "temporal_modules", "--show")[1] == PRESETS["temporal_modules"].read_text()
+
+
+def test_the_library_reads_the_files_that_a_pipeline_names_unless_it_is_given_others(command, study):
+    study.write_text(STUDY.replace("[inputs]", '[inputs]\nproteins = "absent.tsv"'))
+    done = genetempo.pipeline(study, {"proteins": None})
+    assert (done.succeeded, list(done.repeats("select"))) == (True, ["../x", "wt"])
+    with pytest.raises(genetempo.InputError, match="No step reads the input 'protein'"):
+        genetempo.pipeline(study, {"protein": done["qc"].inputs["expression"]})

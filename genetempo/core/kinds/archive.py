@@ -21,7 +21,7 @@ from genetempo.core.errors import InputError
 from genetempo.core.kinds import KINDS, Kind
 
 FORMAT_VERSION = 1
-_DIGESTS: WeakKeyDictionary[Kind, str] = WeakKeyDictionary()  # a kind never changes, and is known by its identity
+_DIGESTS: WeakKeyDictionary[Kind, tuple[str, list[Any]]] = WeakKeyDictionary()
 
 
 def write_fields(values: Mapping[str, Any], file: IO[bytes]) -> None:
@@ -97,8 +97,13 @@ def sha256(file: IO[bytes]) -> str:
 
 
 def digest(data: Kind) -> str:
-    if data not in _DIGESTS:
+    """It is remembered. Arrays are read-only, but frames can be edited in place, so it is kept with their clones."""
+    values = (getattr(data, field.name) for field in fields(data))
+    frames: list[Any] = [value.clone() for value in values if isinstance(value, pl.DataFrame | pl.Series)]
+    known, earlier = _DIGESTS.get(data, ("", []))
+    if not known or not all(now.equals(then) for now, then in zip(frames, earlier, strict=True)):
         with scratch_file() as file:
             pack(data, file)
-            _DIGESTS[data] = sha256(file)
-    return _DIGESTS[data]
+            known = sha256(file)
+        _DIGESTS[data] = known, frames
+    return known

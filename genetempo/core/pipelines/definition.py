@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from genetempo.core.errors import InputError, clip, examples
-from genetempo.core.kinds import items_of
+from genetempo.core.formats.file_input import FileInput
+from genetempo.core.kinds import each_input, items_of
 
 MOST_STEPS, MOST_REPEATS, MAX_FILE_BYTES = 50, 100, 1 << 20
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
@@ -53,6 +54,11 @@ class FileSpec(BaseModel, extra="forbid"):
     id_map: str | None = None
     options: dict[str, Any] = {}
 
+    def within(self, folder: Path) -> FileInput:
+        companions = self.model_dump(exclude={"file", "options"}, exclude_none=True)
+        paths = [folder / path for path in items_of(self.file)]
+        return FileInput(paths, [], each_input(companions, folder.joinpath), dict(self.options))
+
 
 class Definition(BaseModel, extra="forbid"):
     title: str = "Study"
@@ -60,7 +66,7 @@ class Definition(BaseModel, extra="forbid"):
     about: dict[Name, str] = {}
     """What each input should hold."""
     inputs: dict[Name, str | FileSpec | list[str | FileSpec]] = {}
-    """Files for the command to read, from the pipeline file's folder."""
+    """Files to read, from the pipeline file's folder."""
     steps: Steps
 
     @classmethod
@@ -71,6 +77,11 @@ class Definition(BaseModel, extra="forbid"):
             return cls.model_validate(written)
         except ValidationError as invalid:
             raise InputError("invalid_pipeline", _explained(invalid.errors()[0], written)) from None
+
+    def files(self, name: str, folder: Path) -> list[FileInput]:
+        """What `inputs` names for an input, if the pipeline file is in `folder`."""
+        specs = items_of(self.inputs.get(name, []))
+        return [(FileSpec(file=spec) if isinstance(spec, str) else spec).within(folder) for spec in specs]
 
     def adjusted(self, params: Mapping[str, Mapping[str, Any]], for_each: str | list[str] | None = None) -> Self:
         """With these parameters, by step, over its own; and with every repeated step repeated `for_each`."""

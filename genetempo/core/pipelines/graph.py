@@ -68,6 +68,16 @@ class Graph:
                     message = f"The input {name} must be of kind {' or '.join(port.accepted)}, not {description.kind}."
                     raise InputError("wrong_kind", message, pointer=pointer)
 
+    def origin(self, name: str) -> str | None:
+        """The input whose samples reach a step, if they come by one chain of steps that are not repeated."""
+        links = self.links[name]
+        matrices = [link for link in links if link.is_divided]
+        if [link.port.name for link in matrices] != ["expression"]:
+            return None
+        if any(link.step and self.steps[link.step].columns for link in links):
+            return None
+        return self.origin(matrices[0].step) if matrices[0].step else matrices[0].output
+
     def _links(self, name: str) -> list[Link]:
         step, ports = self.steps[name], {port.name: port for port in self.algorithms[name].inputs}
         if unknown := [port for port in step.inputs if port not in ports]:

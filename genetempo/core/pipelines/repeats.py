@@ -18,8 +18,8 @@ class Repeat(NamedTuple):
     position: int | None = None
 
 
-def over_samples(samples: pl.DataFrame, columns: Sequence[str]) -> list[Repeat]:
-    """A repeat for each combination of the columns. One that does not vary plays no part."""
+def varying_columns(samples: pl.DataFrame, columns: Sequence[str]) -> list[str]:
+    """One that does not vary plays no part, but one must."""
     if unknown := [name for name in columns if name not in samples.columns]:
         raise _refusal(f"The samples have no column {examples(unknown)}. They have: {examples(samples.columns, 12)}.")
     varying = [name for name in dict.fromkeys(columns) if samples[name].n_unique() > 1]
@@ -28,13 +28,20 @@ def over_samples(samples: pl.DataFrame, columns: Sequence[str]) -> list[Repeat]:
             f"It is repeated for each {' and '.join(columns)}, but the samples do not differ in that. Give a sample "
             "sheet that tells them apart, or set for_each to another column."
         )
-    for name in varying:
+    return varying
+
+
+def over_samples(samples: pl.DataFrame, columns: Sequence[str]) -> list[Repeat]:
+    """A repeat for each combination of the columns."""
+    for name in (varying := varying_columns(samples, columns)):
         if len(blank := samples.filter(pl.col(name).is_null())["sample"]):
             raise _refusal(
                 f"It is repeated for each {name}, which {count(len(blank), 'sample')} lack: {examples(blank)}."
             )
     repeats = []
     for values in samples.select(varying).unique(maintain_order=True).cast(pl.String).rows():
+        if odd := [value for value in values if value != value.strip().removeprefix("=")]:  # a clause would lose these
+            raise _refusal(f"The value {examples(odd)} starts with = or has a space at an end. Rename it.")
         where = [f"{name}={value}" for name, value in zip(varying, values, strict=True)]
         repeats.append(Repeat(",".join(map(clip, where)), "/".join(map(clip, values)), where))
     return _checked(repeats)

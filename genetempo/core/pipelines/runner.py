@@ -9,8 +9,9 @@ from typing import Any
 
 from genetempo.core import catalogue
 from genetempo.core.errors import InputError
+from genetempo.core.formats.file_input import FileInput, for_port
 from genetempo.core.kinds import Kind, each_input, items_of
-from genetempo.core.pipelines.definition import Definition
+from genetempo.core.pipelines.definition import Definition, path_of
 from genetempo.core.pipelines.finished import FinishedSteps
 from genetempo.core.pipelines.graph import Graph
 from genetempo.core.pipelines.schedule import UNDER_WAY, Data, Run, Schedule, Started, progress, start
@@ -32,6 +33,7 @@ def pipeline(
 ) -> Study:
     """Run a preset, a pipeline file or a mapping like one, on data from `genetempo.read`.
 
+    Inputs that are not given are read from the files that the pipeline names; give None to leave one out.
     `params` changes parameters, by step, and `for_each` what the repeated steps are repeated for. A step that fails
     does not raise: what depends on it is skipped, and `problems` says so. With `keep_in`, finished steps are kept in
     that folder, and are not run again.
@@ -41,8 +43,13 @@ def pipeline(
     ):
         raise InputError("wrong_kind", 'A pipeline takes data by name: {"expression": genetempo.read(...)}.')
     definition = Definition.load(source).adjusted(params or {}, for_each)
+    given = each_input(inputs, _data)
+    (graph := Graph(definition.steps)).check_names([*given, *definition.inputs])
+    folder = Path() if isinstance(source, Mapping) else path_of(source).parent
+    named = {name: definition.files(name, folder) for name in definition.inputs if name not in inputs}
+    given |= each_input({name: for_port(graph.inputs[name], files) for name, files in named.items() if files}, _read)
     finished = FinishedSteps(Path(keep_in) if keep_in else None)
-    return Runner(finished, threads or available_threads()).run(definition, each_input(inputs, _data))
+    return Runner(finished, threads or available_threads()).run(definition, given)
 
 
 class Runner:
@@ -103,6 +110,10 @@ class Runner:
 
 def _data(data: Kind) -> Data:
     return Data(data, data.description)
+
+
+def _read(file: FileInput) -> Data:
+    return Data(data := file.read(), data.description, file.name)
 
 
 def _validate(run: Run) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from genetempo.core.errors import InputError
 from genetempo.core.kinds import each_input, items_of
 from genetempo.core.pipelines.graph import Graph, Link, in_step
-from genetempo.core.pipelines.repeats import Repeat, over_files, over_samples
+from genetempo.core.pipelines.repeats import Repeat, over_files, over_samples, varying_columns
 
 RunState = Literal["waiting", "queued", "running", "succeeded", "failed", "cancelled", "skipped"]
 T = TypeVar("T")
@@ -198,6 +198,11 @@ class Schedule:
 def start(graph: Graph, inputs: Mapping[str, Any], take_up: Callable[[Run], T]) -> list[T]:
     """Refuse what can be seen to be wrong before anything has run. `take_up` gets each first run, and may refuse it."""
     graph.check_inputs(each_input(inputs, lambda data: data.description))
+    for name, step in graph.steps.items():
+        # Steps on the way may drop or merge samples, but cannot make them differ.
+        if step.columns and len(given := items_of(inputs.get(graph.origin(name) or "", []))) == 1:
+            with in_step(name):
+                varying_columns(given[0].description.sample_frame(), step.columns)
     taken = []
     for run in Schedule(graph, inputs, {}).runs:
         with in_step(run.name):

@@ -65,6 +65,12 @@ def test_a_step_is_repeated_for_the_columns_that_vary_and_gathered_under_their_v
     assert gathered(genetempo.pipeline(means(), {"course": COURSE}, for_each=for_each)) == expected
 
 
+@pytest.mark.parametrize("odd", ["=c", " c"])
+def test_a_value_that_would_pick_the_samples_of_another_is_refused(odd):
+    with pytest.raises(InputError, match="Rename"):
+        genetempo.pipeline(means(), {"course": course(COURSE.values, [0, 1] * 3, subject=[odd] * 2 + ["c"] * 4)})
+
+
 def test_a_list_of_matrices_gives_a_repeat_for_each():
     halves = [COURSE.take_samples(np.arange(first, first + 2)) for first in (0, 4)]
     assert gathered(genetempo.pipeline(means(), {"course": halves})) == {"1": 2, "2": 200}
@@ -170,6 +176,13 @@ def test_kept_steps_are_not_run_again_unless_their_request_or_files_changed(tmp_
     assert {name for name, taken in seconds().items() if taken != first[name]} == {"all"}
 
 
+def test_a_kept_step_is_not_reused_for_data_that_was_edited_in_place(tmp_path):
+    edited, alone = course(COURSE.values, [0, 1] * 3), {"steps": {"mean": step("mean_of", expression="course")}}
+    genetempo.pipeline(alone, {"course": edited}, keep_in=tmp_path)
+    edited.samples[0, "time"] = 5
+    assert not genetempo.pipeline(alone, {"course": edited}, keep_in=tmp_path).reused
+
+
 @pytest.mark.parametrize(
     ("steps", "mention"),
     [
@@ -192,6 +205,10 @@ def test_kept_steps_are_not_run_again_unless_their_request_or_files_changed(tmp_
         ({"a": step("simulate_modules", "subject")}, "neither an expression"),
         ({"a": step("simulate_modules")}, "No step reads the input 'course'"),
         ({"a": step("prepare", "replicate", expression="course")}, "do not differ in that"),
+        (
+            {"a": step("prepare", expression="course"), "b": step("ihc", "replicate", expression="a.expression")},
+            "Step b: .* do not differ in that",
+        ),
         ({"a": step("ihc", expression="course")}, "Step a: This needs a series of at least"),
         ({"A b": step("prepare", expression="course")}, "steps.A b: A name starts with a letter"),
         ({"a": step("prepare", expression="data/counts.tsv")}, "steps.a.inputs.expression: A step reads"),
@@ -201,7 +218,7 @@ def test_kept_steps_are_not_run_again_unless_their_request_or_files_changed(tmp_
         ({"a": {"inputs": {}}}, "steps.a.algorithm: Field required"),
         ({f"s{n}": step("simulate_modules") for n in range(51)}, "at most 50"),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_a_wrong_pipeline_is_refused_before_anything_runs(steps, mention):
     with pytest.raises(InputError, match=mention):

@@ -21,8 +21,11 @@ def search_only(expression, gene_sets):
 
 
 def against_isa2(name, expression, gene_sets):
-    peer = np.median([peers.isa2(peers.centred(expression))[1] for _ in range(3)])
-    print(f"{name}: isa2 {peer:.2f} s")
+    grid, one_pair = (
+        np.median([peers.isa2(peers.centred(expression), options)[1] for _ in range(3)])
+        for options in ("", peers.ONE_PAIR)
+    )
+    print(f"{name}: isa2 {grid:.2f} s, and {one_pair:.2f} s at one pair of thresholds")
     both, seconds = (expression, gene_sets), {}
     for label, work in {
         "ectdisa, search": partial(search_only, *both),
@@ -33,7 +36,7 @@ def against_isa2(name, expression, gene_sets):
         "tdisa": partial(genetempo.tdisa, expression),
         "isa": partial(genetempo.isa, expression),
     }.items():
-        seconds[label] = median_seconds(work)
+        seconds[label], peer = median_seconds(work), one_pair if label in ("tdisa", "isa") else grid
         print(f"  {label:22}{seconds[label]:7.3f} s {peer / seconds[label]:7.1f}x")
     print(f"  two threads are {seconds['ectdisa'] / seconds['ectdisa, two threads']:.2f}x one")
 

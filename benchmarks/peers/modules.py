@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,18 +16,20 @@ _ISA2 = """
 paths <- commandArgs(TRUE)
 x <- as.matrix(read.table(paths[1]))
 set.seed(1)
-cat(system.time(found <- isa2::isa(x))[["elapsed"]])
+cat(system.time(found <- isa2::isa(x%s))[["elapsed"]])
 write.table(1 * t(found$rows != 0), paths[2], row.names = FALSE, col.names = FALSE)
 """
+ONE_PAIR = ", thr.row = 2, thr.col = 1"
+"""`isa`'s thresholds. By default isa2 tries 25 pairs, which is `ecisa`'s job. It keeps its 100 seeds."""
 
 
-def isa2(values):
-    """R's isa2 at its defaults: its modules x genes, and its seconds. RSCRIPT names an Rscript that has it."""
+def isa2(values, options=""):
+    """R's isa2: its modules x genes, and its seconds. RSCRIPT names an Rscript that has it."""
     with TemporaryDirectory() as folder:
         given, found = Path(folder, "given"), Path(folder, "found")
         np.savetxt(given, values)
         try:
-            command = [os.environ.get("RSCRIPT", "Rscript"), "-e", _ISA2, given, found]
+            command = [os.environ.get("RSCRIPT", "Rscript"), "-e", _ISA2 % options, given, found]
             seconds = float(subprocess.run(command, capture_output=True, check=True).stdout)
         except (OSError, subprocess.CalledProcessError):
             sys.exit("This needs R with isa2 (conda-forge: r-isa2). Set RSCRIPT to its Rscript.")
@@ -60,5 +63,12 @@ def _enrich_seconds(inputs, _):
     return gseapy_enrich(inputs["modules"], inputs["gene_sets"], inputs["modules"].genes)[1]
 
 
-_SEARCH = Peer("isa2", lambda inputs, _: isa2(centred(inputs["expression"]))[1])
-PEERS = dict.fromkeys(("ectdisa", "ecisa", "tdisa", "isa"), _SEARCH) | {"enrich": Peer("gseapy", _enrich_seconds)}
+def _search_seconds(options, inputs, _):
+    return isa2(centred(inputs["expression"]), options)[1]
+
+
+PEERS = {
+    **dict.fromkeys(("ectdisa", "ecisa"), Peer("isa2", partial(_search_seconds, ""))),
+    **dict.fromkeys(("tdisa", "isa"), Peer("isa2 at one pair of thresholds", partial(_search_seconds, ONE_PAIR))),
+    "enrich": Peer("gseapy", _enrich_seconds),
+}

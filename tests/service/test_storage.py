@@ -6,7 +6,7 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import func, select, text
 
 from genetempo import InputError, Modules
-from genetempo.services import datasets, jobs, projects, queue, records, storage
+from genetempo.services import datasets, jobs, projects, queue, records, search, storage
 from genetempo.services.blobs import BlobStore
 from genetempo.services.models import Base, Job, Member
 from genetempo.services.service import Service
@@ -111,6 +111,23 @@ def test_a_blob_is_freed_with_its_last_data_set_in_any_project(service, tmp_path
     datasets.remove(service, "operator", second.id)
     assert sweep() == (0, 0)
     assert [usage.stored_bytes for usage in projects.usage(service)] == [0, 0]
+
+
+def test_data_that_is_reused_or_comes_again_is_found_in_its_own_project(service):
+    def found(project):
+        return [item["dataset_id"] for item in search.by_gene(service, project, "A", records.Paging())[0]]
+
+    first = keep(service)
+    # A job that takes an earlier one's result has the digest, but not the rows.
+    reused = keep(service, "operator", store(service.blobs, MODULES).model_copy(update={"findings": {}}))
+    assert (found("default"), found("operator")) == ([first.id], [reused.id])
+    datasets.remove(service, "default", first.id)
+    storage.free_unused(service)
+    assert (found("default"), found("operator")) == ([], [reused.id])
+    datasets.remove(service, "operator", reused.id)
+    storage.free_unused(service)
+    again = keep(service)
+    assert (found("default"), found("operator")) == ([again.id], [])
 
 
 def test_a_blob_that_was_freed_before_its_commit_is_not_committed(service):

@@ -114,6 +114,6 @@ def without_superseded(bits: np.ndarray, hits: Hits, chosen: np.ndarray, cutoff:
         terms = evidence[row] > cutoff
         kept[row] = (evidence[row, terms] >= evidence[np.ix_(kin, terms)].max(axis=0)).any()
     if not kept.all():
-        message = f"Of the {len(chosen)} modules chosen, {kept.sum()} remain"
+        message = f"Of the {len(chosen)} modules chosen, {kept.sum()} {'remains' if kept.sum() == 1 else 'remain'}"
         note("modules_superseded", f"{message}: overlapping modules show every term of the rest more strongly.")
     return chosen[kept]

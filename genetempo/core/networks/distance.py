@@ -106,7 +106,7 @@ def network_distance(
     recipes = [Recipe.parse(network.recipe) for network in networks]
     if directed is None:
         directed = _have_directions([network.description for network in networks])
-    if any(recipes):
+    if any(recipes) or any("significant" in network.edges.columns for network in networks):  # they were inferred
         message = (
             "Nothing here is tested: networks from two repeats of one condition also differ, and have most rewired "
             "genes. To see how far chance goes, build a network from each replicate, and compare those."

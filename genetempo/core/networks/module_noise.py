@@ -26,9 +26,13 @@ def noise_columns(samples: Profiles, modules: Modules, seed: int) -> dict[str, n
     p = noise_p(course, modules, np.random.default_rng(seed))
     passing = p <= ALPHA
     message = (
-        f"Of {count(len(p), 'module')}, {passing.sum():,} pass the test against unrelated genes of the same smoothness "
-        f"(noise_p <= {ALPHA})." + ("" if passing.all() else " The genes of any other may be grouped by chance.")
+        f"{passing.sum():,} of {count(len(p), 'module')} {'passes' if passing.sum() == 1 else 'pass'} the test against "
+        f"unrelated genes of the same smoothness (noise_p <= {ALPHA})."
     )
+    if not passing.all():
+        message += " A module that does not may be grouped by chance"
+        unseen = ", or by differences between conditions or replicates: the test sees only changes over time."
+        message += "." if len(course.series) == 1 and len(course.points) == len(samples.points) else unseen
     note("modules_tested" if passing.any() else "no_significant_modules", message, first=True)
     return {"noise_p": p, "significant": passing}
 
@@ -43,4 +47,8 @@ def _time_course(samples: Profiles) -> Profiles | None:
         return None
     values = np.hstack([means.values[:, part] - means.values[:, part].mean(axis=1, keepdims=True) for part in series])
     course = replace(means, values=values, points=means.points[places])
+    tested = course.points.rename({"series": "group"})
+    if left_out := len(samples.points.join(tested, ["group", "time"], "anti", nulls_equal=True)):
+        reason = f"for having no time, or a condition with under {FEWEST_TIMES} times"
+        note("samples_not_tested", f"The test against noise left out {count(left_out, 'sample')} {reason}.")
     return course.take_genes(np.flatnonzero(np.ptp(values, axis=1) > 1e-10))

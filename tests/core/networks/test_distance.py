@@ -108,7 +108,10 @@ def test_inferred_networks_lead_with_how_far_to_trust_them():
     networks = [coexpression(planted_modules(seed, 40, loose=1)[0], measure="pearson").network for seed in (0, 1)]
     cautions = {note.code for note in network_distance(networks, edges="significant").notes if note.caution}
     assert cautions == {"distances_untested", "no_significant_edges"}
-    assert not network_distance([network_of(np.ones((4, 4)))] * 2).notes
+    known = network_of(np.ones((4, 4)))
+    assert not network_distance([known] * 2).notes
+    regulatory = Network(known.nodes, known.edges.with_columns(significant=True))
+    assert network_distance([regulatory] * 2).notes[0].code == "distances_untested"
 
 
 def test_refusals():

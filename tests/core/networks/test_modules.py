@@ -134,3 +134,14 @@ def test_given_expression_is_matched_by_id(planted):
 def test_too_many_nodes_are_refused_at_submission(planted):
     with pytest.raises(InputError, match="300 nodes are more than max_nodes"):
         network_modules.validate({"network": planted[2].description}, {"max_nodes": 299})
+
+
+def test_what_the_test_cannot_see_is_not_put_down_to_chance():
+    rng, conditions = np.random.default_rng(0), np.repeat(list("abc"), [6, 6, 2])
+    steps = np.repeat([conditions == "a", conditions == "c"], 40, axis=0)
+    expression = course(3 * steps + rng.normal(0, 0.5, steps.shape), np.arange(14) % 6, condition=conditions)
+    result = network_modules(coexpression(expression, measure="pearson").network)
+    notes = {note.code: note.message for note in result.notes}
+    assert result.modules.sizes.tolist() == [40, 40]
+    assert "by differences between conditions" in notes["no_significant_modules"]
+    assert "2 samples" in notes["samples_not_tested"]

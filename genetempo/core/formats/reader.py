@@ -209,7 +209,8 @@ def _holds_values(grid: Grid) -> bool:
 
 def _stored(item: _Input, data: Kind, kinds: list[str], request: _Request) -> Kind:
     if not any(isinstance(data, KINDS[kind]) for kind in kinds):
-        raise InputError("wrong_kind", f"This holds {data.kind}, not {' or '.join(kinds)}. Give another file.")
+        remedy = f"Read it as the kind {data.kind}, or give another file."
+        raise InputError("wrong_kind", f"This holds {data.kind}, not {' or '.join(kinds)}. {remedy}")
     if request.id_map is not None or (request.options.model_fields_set - {"scale"} and request.samples is None):
         note("options_unused", "A .gt file is read as it was written, so the options and any id map were not used.")
     if isinstance(data, Expression):

@@ -131,7 +131,9 @@ class Graph:
             kinds = tuple(kind for kind in KINDS.values() if all(issubclass(kind, port.kinds) for _, port in uses))
             if not kinds:
                 raise _refusal(f"No kind of data suits every step that reads the input {name}.", f"/inputs/{name}")
-            kinds = tuple(kind for kind in kinds if kind.__base__ not in kinds)
+            # A file is read as modules only if a step asks for them, and then must be, or it would lose its scores.
+            declared = {kind for _, port in uses for kind in port.kinds}
+            kinds = tuple(kind for kind in kinds if kind in declared)
             many = all(port.many or (step.columns and port.accepted == ["expression"]) for step, port in uses)
             optional = all(port.optional or step.optional for step, port in uses)
             inputs[name] = Port(name, kinds, many, optional, uses[0][1].description)

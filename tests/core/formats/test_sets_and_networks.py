@@ -233,3 +233,9 @@ def test_semicolons_announce_decimal_commas_in_any_column(read):
 )
 def test_published_data_reads_whole(file, kind, shape):
     assert genetempo.read(shared(f"data/{file}"), kind).report["shape"] == shape
+
+
+def test_a_stored_file_of_another_kind_says_how_to_read_it(read, tmp_path):
+    genetempo.write(read("A\tB\nB\tC\n", "network"), path := tmp_path / "network.gt")
+    with pytest.raises(genetempo.InputError, match="Read it as the kind network"):
+        genetempo.read(path)

@@ -256,3 +256,13 @@ def test_in_any_order_of_endings_exactly_the_steps_below_a_failure_are_skipped(d
 
     assert {run.name for run in schedule.runs if run.state == "skipped"} == set(filter(is_below_failure, parents))
     assert seen == sorted(seen)
+
+
+def test_a_table_of_modules_keeps_its_scores_if_any_step_can_use_them(tmp_path):
+    (table := tmp_path / "modules.tsv").write_text("module\tgene\tscore\nM1\ta\t0.9\nM1\tb\t-0.8\nM2\tc\t1\n")
+    steps = {
+        "plain": step("enrich", modules="found", gene_sets="found"),
+        "signed": step("compare_modules", modules=["found", "found"]),
+    }
+    study = genetempo.pipeline({"inputs": {"found": str(table)}, "steps": steps})
+    assert study["signed"].inputs["modules"][0].scores.tolist() == [0.9, -0.8, 1]

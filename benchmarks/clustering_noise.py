@@ -26,8 +26,9 @@ def flags_noise(rng, noise, n_genes, top):
     return np.array([judged.module_summary.frame["significant"].any() for judged in (result, alone)])
 
 
-def flagged(courses, top, planted):
-    return sum(sum(flagged_plants(genetempo.ihc(selected(one, top), resamples=0), planted)) for one in courses)
+def flagged(courses, top, planted, alone=False):
+    given = (selected(one, top).without_source() if alone else selected(one, top) for one in courses)
+    return sum(sum(flagged_plants(genetempo.ihc(one, resamples=0), planted)) for one in given)
 
 
 def main(seed=0):
@@ -39,12 +40,13 @@ def main(seed=0):
         print(f"  {noise}: {raw[0]}; {chosen[0]}; {chosen[1]}", flush=True)
     print("Planted modules of 30 genes that are flagged, of 25, with noise of SD 0.3; 0.5")
     for n_times in (6, 10, 15):
-        for n_genes, top in ((3000, None), (500, None), (3000, 500)):
+        for n_genes, top, alone in ((3000, None, False), (500, None, False), (3000, 500, False), (3000, 500, True)):
             low, high = (
-                flagged((noisy_course(one, n_genes, n_times, planted=5, sd=sd) for one in seeds), top, 5)
+                flagged((noisy_course(one, n_genes, n_times, planted=5, sd=sd) for one in seeds), top, 5, alone)
                 for sd in (0.3, 0.5)
             )
-            print(f"  {n_times} times, {n_genes} genes{f', top {top}' if top else ''}: {low}; {high}")
+            chosen = f", top {top}{', curves alone' * alone}" if top else ""
+            print(f"  {n_times} times, {n_genes} genes{chosen}: {low}; {high}")
     print("Opposite trends of 30 genes each that are flagged, of 10")
     for n_times in (10, 15):
         for n_genes, top in ((60, None), (3000, 60), (3000, 300)):

@@ -58,6 +58,10 @@ class SmoothNoise:
         return noise
 
 
+def mean_square_skew(units: np.ndarray) -> float:
+    return float(np.mean(np.einsum("gt,gt,gt->g", units, units, units) ** 2))
+
+
 def with_skew(drawn: np.ndarray, genes: np.ndarray, series: list[slice]) -> np.ndarray:
     """Unit rows as smooth as the `drawn` ones, and as skewed as the `genes`: their values, in the order of a draw's."""
     ordered = np.empty_like(drawn)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genetempo.core.clustering.noise import SmoothNoise, with_skew
+from genetempo.core.clustering.noise import SmoothNoise, mean_square_skew, with_skew
 from genetempo.core.clustering.scatter import FEWEST_MEMBERS, LOWEST_CUT, Scatter
 from genetempo.core.compiled import kernel
 from genetempo.core.fdr import ALPHA
@@ -117,8 +117,11 @@ def _fitted_tails(course: Profiles, units: np.ndarray, modules: _Tested, rng: np
         background[rows[_places(fits, owners) < excess[owners]]] = False
         if background.sum() < _FEWEST_IN_BACKGROUND:
             break
-    skewed = (directions * _share_near(centres, with_skew(drawn, shuffled, course.series), False)).clip(max=1)
-    return _tails(observed, np.maximum(shares, skewed), genes).min(axis=1)
+    # Without skew to allow for, the genes' values would only rebuild the responses among them, such as trends.
+    if mean_square_skew(units) > mean_square_skew(drawn):
+        skewed = directions * _share_near(centres, with_skew(drawn, shuffled, course.series), False)
+        tails = _tails(observed, np.maximum(shares, skewed.clip(max=1)), genes)
+    return tails.min(axis=1)
 
 
 def _outlier_shares(centres: np.ndarray, opposite: np.ndarray, units: np.ndarray, spikes: np.ndarray) -> np.ndarray:

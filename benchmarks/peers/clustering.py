@@ -92,11 +92,12 @@ def _kmeans(inputs, _):
     return _seconds(KMeans(10, n_init=10, random_state=0).fit, _z_scores(inputs).astype(np.float32))
 
 
+_RESAMPLED = f", with our {RESAMPLES} resamples"
 PEERS = {
-    "ihc": Peer("SciPy's linkage", _with_a_matrix(naive.ihc)),
-    "ipc": Peer("plain NumPy", _with_a_matrix(naive.ipc)),
+    "ihc": Peer("SciPy's linkage" + _RESAMPLED, _with_a_matrix(naive.ihc)),
+    "ipc": Peer("plain NumPy" + _RESAMPLED, _with_a_matrix(naive.ipc)),
     "mcl": Peer("mcl", lambda inputs, _: mcl(inputs["expression"].values, os.cpu_count())[1]),
     "gmm": Peer("scikit-learn", lambda inputs, _: _seconds(lowest_aic, _z_scores(inputs), resamples=0)),
-    "kmeans": Peer("scikit-learn", _kmeans),
-    "fuzzy_cmeans": Peer("e1071", lambda inputs, _: cmeans(_z_scores(inputs), RESAMPLES)[1]),
+    "kmeans": Peer("scikit-learn" + _RESAMPLED, _kmeans),
+    "fuzzy_cmeans": Peer("e1071" + _RESAMPLED, lambda inputs, _: cmeans(_z_scores(inputs), RESAMPLES)[1]),
 }

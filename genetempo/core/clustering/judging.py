@@ -1,5 +1,6 @@
 """The tables that describe modules in an expression matrix, whoever found them."""
 
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -72,7 +73,8 @@ def judge(
     members = quality.Members(course.values[rows] * signs[:, None], modules.owners, correlation)
     counts = {"genes": np.count_nonzero(np.bincount(modules.members))}
     if test:
-        p = noise_p(_measured_course(expression) or course, modules, np.random.default_rng([seed, 1]))
+        source = _source_course(expression, course.genes)
+        p = noise_p(source or course, modules, np.random.default_rng([seed, 1]))
         columns |= {"noise_p": p, "significant": p <= ALPHA}
         counts["significant"] = np.count_nonzero(p <= ALPHA)
         _note_test(sizes, p <= ALPHA, bool(len(expression.source_genes)))
@@ -96,14 +98,22 @@ def judge(
     )
 
 
-def _measured_course(expression: Expression) -> Profiles | None:
+def _source_course(expression: Expression, genes: pl.Series) -> Profiles | None:
     """What the genes were selected from. Selection and smoothing make noise look like modules, and hide real ones."""
     if (source := expression.source) is None:
         return None
-    with journal():  # what is done to genes that were not clustered would only confuse
+    course = None
+    # Notes on genes that were not clustered would only confuse. Smoothing fills gaps that leave no profile here.
+    with journal(), suppress(InputError):
         course = sorted_course(source)
-    genes = count(len(course.genes), "gene")
-    note("tested_in_source", f"Modules were tested in the unsmoothed values of the {genes} that select_genes ranked.")
+    usable = int(genes.is_in(course.genes.implode()).sum()) if course else 0
+    if course is None or 2 * usable < len(genes):
+        message = "Most of these genes lack too many measured values, so modules were tested in the values as given."
+        note("source_too_sparse", f"{message} That is less sure of smoothed or selected genes.")
+        return None
+    message = f"Modules were tested in the unsmoothed values of {count(len(course.genes), 'gene')}"
+    lost = f" For lack of values there, {count(len(genes) - usable, 'gene')} could not count for a module."
+    note("tested_in_source", f"{message} that select_genes ranked.{lost if usable < len(genes) else ''}")
     return course
 
 

@@ -85,6 +85,8 @@ class Expression(Kind):
         self._require(not self.gene_info.width or len(self.gene_info) == len(self.genes), "gene_info has a row a gene")
         source_shape = (len(self.source_genes), len(self.samples) if len(self.source_genes) else 0)
         self._require(self.source_values.shape == source_shape, "source_values must be source_genes x samples")
+        if len(self.source_genes):
+            self._require(self.genes.is_in(self.source_genes.implode()).all(), "source_genes must include every gene")
 
     @property
     def source(self) -> "Expression | None":
@@ -92,6 +94,10 @@ class Expression(Kind):
         if not len(self.source_genes):
             return None
         return Expression(self.source_genes, self.source_values, self.samples, self.scale, self.time_unit)
+
+    def with_source(self, source: "Expression") -> "Expression":
+        """`source` has these samples, and these genes among others."""
+        return replace(self, source_genes=source.genes, source_values=source.values)
 
     def without_source(self) -> "Expression":
         """For a step that changes the ids or the values, which the source would no longer match."""

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from genetempo.core.errors import bad_parameter, count
-from genetempo.core.journal import note
+from genetempo.core.journal import journal, note
 from genetempo.core.kinds import Expression
 
 Collapse = Literal["sum", "mean", "max", "strongest"]
@@ -36,7 +36,14 @@ def collapse(expression: Expression, ids: pl.Series, how: Collapse) -> Expressio
         genes = count(len(places), "gene")
         note("rows_collapsed", f"{len(shared):,} rows stood for {genes}, and were replaced by {_WORDS[how]}.")
     info = expression.gene_info[firsts] if expression.gene_info.width else expression.gene_info
-    return replace(expression.without_source(), genes=ids[firsts], values=values, gene_info=info, reading=None)
+    collapsed = replace(expression.without_source(), genes=ids[firsts], values=values, gene_info=info, reading=None)
+    if (source := expression.source) is None:
+        return collapsed
+    # Genes that were not selected keep their ids, and are left out if another gene now has theirs.
+    is_usable = source.genes.is_in(expression.genes.implode()) | ~source.genes.is_in(ids.implode())
+    source = source.take_genes(np.flatnonzero(is_usable))
+    with journal():  # the notes count the given genes only
+        return collapsed.with_source(collapse(source, source.genes.replace(expression.genes, ids), how))
 
 
 def _combine(values: np.ndarray, starts: np.ndarray, how: Collapse) -> np.ndarray:

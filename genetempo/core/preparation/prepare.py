@@ -9,7 +9,7 @@ from pydantic import Field
 
 from genetempo.core.algorithm import Request, algorithm
 from genetempo.core.errors import bad_parameter, count, examples
-from genetempo.core.journal import note, settle
+from genetempo.core.journal import journal, note, settle
 from genetempo.core.kinds import Chart, Expression, Table
 from genetempo.core.preparation import ratios
 from genetempo.core.preparation.collapse import Collapse, check_collapse
@@ -141,6 +141,16 @@ def prepare(
         lower, upper = row_quantiles(expression.values, 0.25, 0.75)
         reason = f"for an interquartile range under {min_iqr:g}"
         expression = keep_genes(expression, upper - lower >= min_iqr, "flat_genes_left_out", reason, "Lower min_iqr.")
+    prepared = _across_samples(expression, fill_gaps, replicates, control, baseline_time)
+    if source := expression.source:
+        with journal():  # the notes count the given genes only
+            prepared = prepared.with_source(_across_samples(source, fill_gaps, replicates, control, baseline_time))
+    return Prepared(replace(prepared, reading=None), None if factors is None else Table(factors, [_FACTORS]))
+
+
+def _across_samples(
+    expression: Expression, fill_gaps: bool, replicates: str, control: str | None, baseline_time: float | None
+) -> Expression:
     if fill_gaps:
         expression = _filled(expression)
     if replicates != "keep":
@@ -149,7 +159,7 @@ def prepare(
         expression = ratios.ratios_to_control(expression, control)
     if baseline_time is not None:
         expression = ratios.ratios_to_baseline(expression, baseline_time)
-    return Prepared(replace(expression, reading=None), None if factors is None else Table(factors, [_FACTORS]))
+    return expression
 
 
 def _filled(expression: Expression) -> Expression:

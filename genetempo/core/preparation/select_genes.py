@@ -90,12 +90,17 @@ def select_genes(
     table = table.with_columns(amplitude=pl.Series(amplitude[table["row"]]).fill_nan(None), selected=chosen)
     _note_selection(table, fdr or DEFAULT_FDR)
     rows = table.filter("selected")["row"].to_numpy()
-    kept = replace(logs.take_genes(rows), source_genes=logs.genes, source_values=logs.values) if len(rows) else None
+    source = logs.source or logs  # after an earlier selection, these values may be smoothed already
+    kept = logs.take_genes(rows).with_source(source) if len(rows) else None
+    if kept is not None:
+        held = f"The unsmoothed values of all {count(len(source.genes), 'gene')} were kept for testing modules"
+        note("source_kept", f"{held} (in the matrix's .gt file, but not in its .tsv).")
     if kept is not None and curves == "smoothed":
         df = ", ".join(f"{one.spline.kept(one.penalty).sum():.1f}" for one in series)
         note("smoothed", f"Values are smoothing splines ({df} degrees of freedom), through replicates and over gaps.")
         samples = point_samples(logs, points["columns"].to_list())
-        kept = replace(kept, values=smoothed[rows], samples=samples, source_values=means)
+        unsmoothed = means if source is logs else point_means(source, points)
+        kept = replace(kept, values=smoothed[rows], samples=samples, source_values=unsmoothed)
     return SelectedGenes(
         kept, Table(table.drop("row"), [volcano("amplitude", "Range of the fitted curve (log scale)")])
     )

@@ -39,7 +39,7 @@ def standard_preparation(
     """Normalise and filter counts, and take logs of whatever is not logged yet."""
     if expression.scale in LOG_SCALES:
         return Standard(expression)
-    are_counts, factors = expression.scale == "counts", None
+    expression, are_counts, factors = expression.without_source(), expression.scale == "counts", None
     normalization = normalization or default_normalization(expression.scale)
     if (transform != "none" or normalization != "none") and (negative := np.count_nonzero(expression.values < 0)):
         note("negative_values_raised", f"{count(int(negative), 'negative value')} set to 0.")

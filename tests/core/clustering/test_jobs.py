@@ -155,6 +155,18 @@ def test_selected_genes_are_tested_in_their_source_despite_gaps_and_a_cut_of_the
     assert genetempo.evaluate_modules(top, result.modules).quality.frame.equals(result.quality.frame)
 
 
+@pytest.mark.parametrize("empty", [np.isin(range(12), [1, 4, 7, 10]), np.random.default_rng(0).random((600, 12)) < 0.5])
+def test_curves_whose_source_has_too_many_gaps_are_tested_as_they_are(empty):
+    whole = noisy_course(0, 600, 12, planted=1, sd=0.1)
+    result = genetempo.ihc(selected(replace(whole, values=np.where(empty, np.nan, whole.values)), 200), resamples=0)
+    assert "source_too_sparse" in codes(result)
+
+
+def test_a_trend_in_curves_without_their_source_is_not_taken_for_skew():
+    courses = [selected(noisy_course(seed, 3000, 10, planted=2, sd=0.5), 500).without_source() for seed in (0, 4)]
+    assert all(all(flagged_plants(genetempo.ihc(one, resamples=0), 2)) for one in courses)
+
+
 def test_members_that_selection_left_out_count_in_a_short_course():
     assert sum(flagged_plants(genetempo.ihc(selected(noisy_course(20271, 3000, 6, planted=5, sd=0.3), 500)), 5)) >= 3
 

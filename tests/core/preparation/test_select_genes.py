@@ -66,15 +66,33 @@ def test_genes_are_kept_by_fdr_or_by_number():
     assert select_genes(PLANTED, n_genes=600, fdr=0.05).expression.genes.equals(by_fdr.expression.genes)
 
 
-def test_the_unsmoothed_source_is_kept_until_ids_or_values_change():
-    top = select_genes(PLANTED, n_genes=50).expression
-    assert top.description.source_genes == 1000
-    assert np.array_equal(
-        genetempo.prepare(top, exclude_samples=["s0"]).expression.source.values, PLANTED.values[:, 1:]
-    )
-    id_map = genetempo.Table(top.genes.to_frame().with_columns(new=top.genes + "x"))
-    assert genetempo.map_ids(top, id_map).expression.source is None
-    assert genetempo.prepare(top, baseline_time=0).expression.source is None
+def test_a_second_selection_keeps_the_first_ones_source():
+    first = select_genes(PLANTED, n_genes=200)
+    second = select_genes(first.expression, n_genes=50).expression
+    assert "source_kept" in codes(first)
+    assert second.description.source_genes == 1000
+    assert np.array_equal(second.source.values, first.expression.source.values)
+
+
+@pytest.mark.parametrize(
+    "params", [{"exclude_samples": ["s0"]}, {"replicates": "median"}, {"baseline_time": 0}, {"control": "a"}]
+)
+def test_the_source_is_prepared_as_the_selected_genes_are(params):
+    values = np.random.default_rng(0).normal(8, 1, (100, 16))
+    whole = course(values, time=np.tile([0, 1, 2, 3], 4), condition=np.repeat(["a", "b"], 8))
+    top = genetempo.prepare(select_genes(whole, n_genes=20, curves="raw").expression, **params).expression
+    assert np.allclose(top.source.values, genetempo.prepare(whole, **params).expression.values)
+
+
+def test_the_source_follows_new_ids():
+    top = select_genes(PLANTED, n_genes=4, curves="raw").expression
+    unselected = next(gene for gene in PLANTED.genes if gene not in top.genes)
+    id_map = genetempo.Table(top.genes.to_frame().with_columns(new=np.array(["a", "a", "b", unselected])))
+    mapped = genetempo.map_ids(top, id_map, combine="mean").expression
+    assert len(mapped.source.genes) == 998
+    assert np.allclose(mapped.source.values[[*map(mapped.source.genes.index_of, mapped.genes)]], mapped.values)
+    with pytest.raises(InputError, match="source_genes must include every gene"):
+        replace(top, genes=top.genes + "x")
 
 
 def test_the_tests_do_not_wait_for_numba():

@@ -22,7 +22,7 @@ _PLAIN, _OWN = 0.6, 0.3  # the share of a curve that one spline shape must hold;
 _SPIKE_LIKE = 0.65  # outliers are not Gaussian, so a curve with more weight than this at one point is not judged
 _ROUNDING = 0.9999  # scatter this small is what rounding leaves of a curve that was smoothed to a line
 _STEEP = 2.5  # scatter whose power falls more from its first shape to its second is smoother than a random walk
-_SLOPES = np.arange(0, 4.1, 0.25)
+_SLOPES, _WALK_SLOPE = np.arange(0, 4.1, 0.25), 2
 _TOLERANCE = 6.0  # in chi-squared: spectra that fit this much worse than the best are still possible
 
 
@@ -77,12 +77,13 @@ def _spectrum(spline: Spline, curve: np.ndarray, scatter: np.ndarray) -> np.ndar
     None if the scatter is so smooth that noise could be of any size there.
     """
     power, own = (scatter**2).mean(axis=0) + 1e-30, curve**2 > _OWN * (curve**2).sum()
-    if power[~own][0] > _STEEP * power[~own][1]:
-        return None
     orders = np.arange(1, len(power) + 1)
     spectra = np.vstack(2 * np.log(spline.kept(PENALTIES)[:, None, 1:]) - np.outer(_SLOPES, np.log(orders)))
     errors = np.log(power[~own]) - spectra[:, ~own]
     misfits = errors.var(axis=1) * errors.shape[1]
+    # Smoothing makes any scatter steep, so the noise must also have been steep before it.
+    if power[~own][0] > _STEEP * power[~own][1] and _SLOPES[misfits.argmin() % len(_SLOPES)] > _WALK_SLOPE:
+        return None
     # What sampling gives, or more where no spectrum fits. Each has three parameters.
     error_variance = max(2 / len(scatter), misfits.min() / max(1, errors.shape[1] - 3))
     possible = (spectra + errors.mean(axis=1, keepdims=True))[misfits <= misfits.min() + _TOLERANCE * error_variance]

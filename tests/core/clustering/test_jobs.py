@@ -167,6 +167,11 @@ def test_a_trend_in_curves_without_their_source_is_not_taken_for_skew():
     assert all(all(flagged_plants(genetempo.ihc(one, resamples=0), 2)) for one in courses)
 
 
+def test_smoothing_alone_does_not_make_the_scatter_about_trends_too_smooth_to_judge():
+    courses = [selected(opposite_trends(seed, 3000, 15), 60).without_source() for seed in range(3)]
+    assert sum(sum(flagged_plants(genetempo.ihc(one, resamples=0), 2)) for one in courses) >= 3
+
+
 def test_members_that_selection_left_out_count_in_a_short_course():
     assert sum(flagged_plants(genetempo.ihc(selected(noisy_course(20271, 3000, 6, planted=5, sd=0.3), 500)), 5)) >= 3
 

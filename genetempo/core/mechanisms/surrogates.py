@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from genetempo.core.mechanisms.patterns import main_patterns
+from genetempo.core.mechanisms.patterns import clear_patterns
 from genetempo.core.preparation.correlation import unit_rows
 from genetempo.core.preparation.groups import group_numbers
 
@@ -58,8 +58,8 @@ def decoys(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Iterator[t
     Where all curves have a few simple shapes, some protein looks like any module. A rotation bends those shapes, and
     so makes that look like a finding. Decoys have such look-alikes too.
     """
-    patterns, lengths, _ = np.linalg.svd(y, full_matrices=False)
-    clear = min(int(main_patterns(y)[2].sum()), x.shape[1])
+    patterns, lengths, loadings = np.linalg.svd(y, full_matrices=False)
+    clear = min(clear_patterns(y), x.shape[1])
     noise = np.sum(lengths[clear:] ** 2) / max(y.shape[1] - clear, 1)
     signal, rest = np.sqrt(np.maximum(lengths[:clear] ** 2 - noise, 0)), patterns[:, clear:]
     units = unit_rows(x.T)
@@ -68,4 +68,4 @@ def decoys(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Iterator[t
         others = np.abs(units @ followed).max(axis=1) < _COPY
         errors = unit_rows(rng.normal(size=(clear, len(x)))).T * np.sqrt(noise)
         main = np.linalg.qr(np.linalg.qr(followed)[0] * signal + errors)[0]
-        yield x * others, np.hstack([main, rest - main @ (main.T @ rest)]) * lengths
+        yield x * others, np.hstack([main, rest - main @ (main.T @ rest)]) * lengths @ loadings

@@ -10,7 +10,7 @@ import polars as pl
 from genetempo.core.errors import bad_parameter
 from genetempo.core.fdr import ALPHA
 from genetempo.core.mechanisms.group_lasso import TOLERANCE, compress, solve_path, tiled
-from genetempo.core.mechanisms.patterns import main_patterns
+from genetempo.core.mechanisms.patterns import clear_patterns, main_patterns
 from genetempo.core.preparation.groups import group_numbers
 from genetempo.core.sharded import Arrays
 
@@ -90,11 +90,10 @@ class Target(NamedTuple):
         narrow, basis = (y, None) if per_gene else compress(y)
         same = np.eye(1 if per_gene else narrow.shape[1])
         maps = [
-            main_patterns(np.delete(narrow, held, axis=0))[:2] if protocol.balanced and not per_gene else (same, same)
+            main_patterns(np.delete(narrow, held, axis=0)) if protocol.balanced and not per_gene else (same, same)
             for held, _ in protocol.folds
         ]
-        to_patterns, _, clear = main_patterns(narrow)
-        return cls(narrow, basis, maps, to_patterns[:, clear])
+        return cls(narrow, basis, maps, main_patterns(narrow)[0][:, : clear_patterns(y)])
 
 
 def cross_validate(x: np.ndarray, target: Target, protocol: Protocol, real: bool) -> Arrays:

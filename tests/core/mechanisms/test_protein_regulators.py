@@ -47,6 +47,12 @@ def test_a_look_alike_among_curves_of_a_few_shapes_is_no_finding():
     assert (protein_regulators(*study, permutations=19).predictability.frame["p"] <= 0.05).sum() <= 3
 
 
+def test_a_module_of_as_many_genes_as_samples_beats_its_decoys():
+    """Its noise spreads widely. Decoys that took that for patterns were easier to predict than the module."""
+    study, truth = planted(0, proteins=100, modules=8, genes=18, drivers=1, waves=True, conditions=2)
+    assert found(protein_regulators(*study, permutations=19)) >= truth
+
+
 def test_a_p_that_stops_early_is_calibrated():
     draws = np.random.default_rng(0).random((4000, 41))
     p = np.array([sequential_p(row[0], row[1:], 40) for row in draws])

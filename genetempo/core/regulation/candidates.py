@@ -8,7 +8,7 @@ from pydantic import Field
 
 from genetempo.core.algorithm import Request
 from genetempo.core.errors import InputError, count, examples
-from genetempo.core.ids import match_or_refuse
+from genetempo.core.ids import match_ids, match_or_refuse
 from genetempo.core.journal import note
 from genetempo.core.kinds import GeneSets, Network
 
@@ -21,20 +21,30 @@ Regulators = Annotated[
 Fdr = Annotated[float, Field(gt=0, lt=1, description="Flag edges as significant up to this false discovery rate.")]
 
 
-def _listed_rows(sets: GeneSets, genes: pl.Series) -> np.ndarray:
+def _listed_rows(sets: GeneSets, genes: pl.Series, source_genes: pl.Series) -> np.ndarray:
     listed = sets.genes[np.unique(sets.members)]
-    rows = match_or_refuse(listed, genes, "the regulators", "the matrix")
-    if len(absent := listed.filter(rows < 0)):
+    # Few regulators may survive a selection, which is no sign of wrong ids.
+    measured = (
+        match_or_refuse(listed, source_genes if len(source_genes) else genes, "the regulators", "the matrix") >= 0
+    )
+    rows = match_ids(listed, genes)
+    if len(absent := listed.filter(~measured)):
         message = f"{count(len(absent), 'regulator')} left out for not being among the matrix's usable genes"
         note("regulators_left_out", f"{message}: {examples(absent, 3)}.")
+    if len(unselected := listed.filter(measured & (rows < 0))):
+        share = f"{len(unselected):,} of {count(int(measured.sum()), 'measured regulator')}"
+        message = f"The genes kept from select_genes lack {share}: {examples(unselected, 3)}."
+        if (rows < 0).all():
+            raise InputError("no_regulators", f"{message} Select more genes.", pointer="/inputs/regulators")
+        note("regulators_not_selected", f"{message} To make those candidates, select more genes.", first=True)
     return np.unique(rows[rows >= 0])
 
 
-def candidate_rows(regulators: GeneSets | None, genes: pl.Series) -> np.ndarray:
-    """The rows of the candidate regulators, by name."""
+def candidate_rows(regulators: GeneSets | None, genes: pl.Series, source_genes: pl.Series) -> np.ndarray:
+    """The rows of the candidate regulators, by name. The `genes` may have been selected from `source_genes`."""
     if regulators is None:
         note("all_genes_candidates", "No regulators were given, so any gene may regulate any other.")
-    rows = np.arange(len(genes)) if regulators is None else _listed_rows(regulators, genes)
+    rows = np.arange(len(genes)) if regulators is None else _listed_rows(regulators, genes, source_genes)
     _check_count(len(rows), regulators is not None)
     if len(genes) < 2:
         raise InputError("too_few_genes", "A network needs at least 2 genes that vary, but there is 1.")

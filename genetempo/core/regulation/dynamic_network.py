@@ -79,7 +79,7 @@ def dynamic_network(
     the change in that level for a unit of the regulator. The same on randomised genes gives the false discovery rate.
     """
     course = sample_profiles(_in_series(expression))
-    genes, candidates = course.genes, shared.candidate_rows(regulators, course.genes)
+    genes, candidates = course.genes, shared.candidate_rows(regulators, course.genes, expression.source_genes)
     listed = max_edges or _EDGES_A_GENE * len(genes)
     settle(max_edges=listed)
     transitions = cache(lambda: Transitions.of(course))

@@ -125,7 +125,7 @@ def merlin(
     course = sample_profiles(expression, fewest_samples=FEWEST_SAMPLES)
     genes, samples = course.genes, len(course.points)
     _check_genes(len(genes))
-    candidates = shared.candidate_rows(regulators, genes)
+    candidates = shared.candidate_rows(regulators, genes, expression.source_genes)
     networks = priors or []
     expected = prior_edges(networks, (prior_confidence * len(networks))[: len(networks)], genes, candidates)
     prior = edge_prior(expected, len(genes), float(sparsity), float(modularity))

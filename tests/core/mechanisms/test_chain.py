@@ -22,6 +22,13 @@ def chain(run, data):
     return proteins, run("active_networks", assays | both), run("physical_subnetworks", physical)
 
 
+def test_the_preset_keeps_genes_that_vary_without_a_trend():
+    (mrna, proteins, _), truth = planted(0, proteins=40, modules=3, genes=15, drivers=1, order=0)
+    inputs = {"expression": mrna, "proteins": proteins, "regulators": sets_of({"regulators": mrna.genes[::15]})}
+    study = genetempo.pipeline("host_response", inputs)
+    assert set(study["protein_regulators"].regulators.frame["regulator"]) == {protein for _, protein in truth}
+
+
 @pytest.mark.parametrize("genes", [15, 3], ids=["modules", "no modules"])
 def test_saved_tables_feed_the_next_step_as_the_results_do(genes, tmp_path):
     (mrna, proteins, _), truth = planted(0, proteins=40, modules=3, genes=genes, drivers=1, order=0)

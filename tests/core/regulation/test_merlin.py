@@ -17,6 +17,7 @@ from tests.core.regulation.planted import (
     codes,
     driven,
     first_genes,
+    in_series,
     network_from_matrix,
     network_of,
     pairs,
@@ -165,6 +166,16 @@ def test_no_edges_give_empty_outputs_of_the_usual_types(planted):
 def test_refusals_say_what_to_change(shape, arguments, message):
     with pytest.raises(InputError, match=message):
         genetempo.merlin(untimed(np.random.default_rng(0).normal(size=shape)), **arguments)
+
+
+def test_regulators_lost_in_a_selection_are_not_taken_for_wrong_ids():
+    values = np.random.default_rng(0).normal(size=(200, 2, 8))
+    values[99:] += 3 * np.arange(8)
+    chosen = genetempo.select_genes(in_series(values, range(8)), n_genes=101, curves="raw").expression
+    result = genetempo.merlin(chosen, first_genes(100), runs=2)
+    assert any("99 of 100 measured regulators" in note.message for note in result.notes if note.caution)
+    with pytest.raises(InputError, match="Select more genes"):
+        genetempo.merlin(chosen, first_genes(99))
 
 
 def test_a_dynamic_network_is_a_prior():

@@ -88,7 +88,7 @@ def select_genes(
     amplitude = np.fmax.reduce([np.ptp(smoothed.T[part].copy(), axis=0) for part in series_slices(points)])
     chosen = (pl.col("p_adj") <= (fdr or 1)) & (pl.int_range(pl.len()) < min(n_genes or len(table), len(table)))
     table = table.with_columns(amplitude=pl.Series(amplitude[table["row"]]).fill_nan(None), selected=chosen)
-    _note_selection(table, fdr or DEFAULT_FDR)
+    _note_selection(table, fdr or DEFAULT_FDR, n_genes)
     rows = table.filter("selected")["row"].to_numpy()
     source = logs.source or logs  # after an earlier selection, these values may be smoothed already
     kept = logs.take_genes(rows).with_source(source) if len(rows) else None
@@ -149,13 +149,14 @@ def _carey(measured: Measurements, model: Model, series: list[Curves]) -> Tested
         )
 
 
-def _note_selection(table: pl.DataFrame, fdr: float) -> None:
+def _note_selection(table: pl.DataFrame, fdr: float, n_genes: int | None) -> None:
     passing, kept = int((table["p_adj"] <= fdr).sum()), int(table["selected"].sum())
     message = (
         f"Of {count(len(table), 'gene')} tested, {passing:,} change over time at a false discovery rate of {fdr:g}"
     )
     if not kept:
-        note("no_genes_selected", f"{message}, so no matrix is returned. Give n_genes to keep the best.", first=True)
+        fix = "Raise fdr" if n_genes else "Give n_genes"
+        note("no_genes_selected", f"{message}, so no matrix is returned. {fix} to keep the best.", first=True)
     elif kept > passing:
         warning = f"The other {kept - passing:,} kept may be noise."
         note("unconvincing_genes_selected", f"{message}. {warning}", first=True)

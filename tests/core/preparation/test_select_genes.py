@@ -108,6 +108,7 @@ def test_the_tests_do_not_wait_for_numba():
 def test_noise_gives_a_ranking_but_no_matrix():
     result = select_genes(Experiment(genes=500).simulate())
     assert (result.expression, len(result.ranking.frame), codes(result)[0]) == (None, 500, "no_genes_selected")
+    assert "Raise fdr" in select_genes(Experiment(genes=500).simulate(), n_genes=9, fdr=0.05).notes[0].message
 
 
 @pytest.mark.parametrize("counts", [False, True])

@@ -28,7 +28,7 @@ def covariance_root(x: np.ndarray, points: pl.DataFrame) -> np.ndarray:
     classes = np.unique((times[:, None] * len(x) + times) * 4 + kinship, return_inverse=True)[1].reshape(seen.shape)
     sizes = np.bincount(classes.ravel())
     pooled = (np.bincount(classes.ravel(), seen.ravel()) / sizes)[classes]
-    error = (1 - np.sum(seen**2)) / len(rows)
+    error = (1 - np.sum(seen**2)) / (len(rows) - 1) if len(rows) > 1 else np.inf
     covariance = seen + min(1, error / max(np.sum((pooled - seen) ** 2), 1e-30)) * (pooled - seen)
     centring = np.eye(len(x)) - 1 / len(x)
     variances, patterns = np.linalg.eigh(centring @ covariance @ centring)

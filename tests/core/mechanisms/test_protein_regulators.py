@@ -217,8 +217,9 @@ def test_copies_of_a_protein_do_not_hide_it():
     assert result.regulators.frame["regulator"].to_list() in (["p0"], [name], ["p39"])
 
 
-def test_a_proteome_of_two_still_names_the_regulator():
-    study, truth = planted(1, proteins=2, modules=1, drivers=1, order=0)
+@pytest.mark.parametrize("proteins", [1, 2])
+def test_a_tiny_proteome_still_names_the_regulator(proteins):
+    study, truth = planted(1, proteins=proteins, modules=1, drivers=1, order=0)
     assert found(protein_regulators(*study)) == truth
 
 

@@ -34,3 +34,10 @@ def ranking(expression: Expression, tested: Tested) -> pl.DataFrame:
     p = tested.p[rows]
     table = pl.DataFrame(columns | {"statistic": tested.statistic[rows], "p": p, "p_adj": benjamini_hochberg(p)})
     return table.sort("p", "statistic", "gene", descending=[False, True, False])
+
+
+def by_variance(expression: Expression) -> pl.DataFrame:
+    """A `ranking` whose statistic is the variance over all samples. It is no test, so `p` and `p_adj` are null."""
+    variances = np.nanvar(expression.values, axis=1, ddof=1)
+    table = ranking(expression, Tested(variances, np.ones(len(variances))))
+    return table.with_columns(p=pl.lit(None, pl.Float64), p_adj=pl.lit(None, pl.Float64))

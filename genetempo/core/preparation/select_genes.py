@@ -9,15 +9,16 @@ import polars as pl
 from pydantic import Field
 
 from genetempo.core.algorithm import Request, algorithm
-from genetempo.core.errors import count
+from genetempo.core.errors import bad_parameter, count
+from genetempo.core.ids import match_or_refuse
 from genetempo.core.journal import note, settle
-from genetempo.core.kinds import Expression, Table
+from genetempo.core.kinds import Expression, GeneSets, Table
 from genetempo.core.preparation.effects import Design
 from genetempo.core.preparation.groups import group_numbers, mostly_spans, point_numbers
 from genetempo.core.preparation.measurements import Measurements, Model, Paired, Part, check_pairing, response_shapes
 from genetempo.core.preparation.moderated import Tested, weighted_f
 from genetempo.core.preparation.profiles import interpolate, point_means, point_samples, series_slices, time_points
-from genetempo.core.preparation.ranking import ranking, volcano
+from genetempo.core.preparation.ranking import by_variance, ranking, volcano
 from genetempo.core.preparation.spline import Spline
 
 DEFAULT_FDR = 0.05
@@ -43,13 +44,21 @@ def _points(samples: pl.DataFrame) -> pl.DataFrame:
 
 def _check(request: Request) -> None:
     samples = request.expression.sample_frame()
-    _points(samples)
-    check_pairing(request.paired, samples)
+    if request.untimed == "variance" and (request.n_genes is None or request.fdr or request.curves != "raw"):
+        raise bad_parameter("untimed", "Ranking by variance needs n_genes and curves=raw, and has no fdr.")
+    if not _goes_by_variance(samples, request.untimed):
+        _points(samples)
+        check_pairing(request.paired, samples)
+
+
+def _goes_by_variance(samples: pl.DataFrame, untimed: str) -> bool:
+    return untimed == "variance" and samples["time"].has_nulls()
 
 
 @algorithm(version=1, cite=["carey2016", "smyth2004", "benjamini1995"], check=_check)
 def select_genes(
     expression: Annotated[Expression, "A time course. Give counts raw, so that they can be weighted."],
+    keep: Annotated[GeneSets | None, "Genes to keep as well, whatever their rank, such as regulators."] = None,
     *,
     n_genes: Annotated[int | None, Field(ge=1, description="Keep at most this many genes, the best first.")] = None,
     fdr: Annotated[
@@ -63,6 +72,10 @@ def select_genes(
         Field(description="Let genes borrow strength from each other, or use the F of Carey et al. as published."),
     ] = "moderated",
     paired: Paired = None,
+    untimed: Annotated[
+        Literal["refuse", "variance"],
+        Field(description="If a sample has no time: refuse, or rank the genes by variance, without a test."),
+    ] = "refuse",
 ) -> SelectedGenes:
     """Rank genes by the evidence that they change over time, in any series, and keep the best.
 
@@ -78,7 +91,11 @@ def select_genes(
         fdr = DEFAULT_FDR
         settle(fdr=fdr)
     measured = Measurements.of(expression)
-    logs, points = measured.expression, _points(expression.samples)
+    logs = measured.expression
+    if _goes_by_variance(logs.samples, untimed):
+        table, kept = _select(logs, by_variance(logs), n_genes, fdr, keep)
+        return SelectedGenes(kept, Table(table.drop("row")))
+    points = _points(expression.samples)
     model = measured.choose_pairing(paired, partial(_models, logs.samples, points))
     means = point_means(logs, points)
     series = _curves(logs, points, means)
@@ -86,24 +103,39 @@ def select_genes(
 
     smoothed = np.hstack([one.spline.smooth(one.means, one.penalty) for one in series])
     amplitude = np.fmax.reduce([np.ptp(smoothed.T[part].copy(), axis=0) for part in series_slices(points)])
-    chosen = (pl.col("p_adj") <= (fdr or 1)) & (pl.int_range(pl.len()) < min(n_genes or len(table), len(table)))
-    table = table.with_columns(amplitude=pl.Series(amplitude[table["row"]]).fill_nan(None), selected=chosen)
-    _note_selection(table, fdr or DEFAULT_FDR, n_genes)
-    rows = table.filter("selected")["row"].to_numpy()
-    source = logs.source or logs  # after an earlier selection, these values may be smoothed already
-    kept = logs.take_genes(rows).with_source(source) if len(rows) else None
-    if kept is not None:
-        held = f"The unsmoothed values of all {count(len(source.genes), 'gene')} were kept for testing modules"
-        note("source_kept", f"{held} (in the matrix's .gt file, but not in its .tsv).")
+    table = table.with_columns(amplitude=pl.Series(amplitude[table["row"]]).fill_nan(None))
+    table, kept = _select(logs, table, n_genes, fdr, keep)
     if kept is not None and curves == "smoothed":
         df = ", ".join(f"{one.spline.kept(one.penalty).sum():.1f}" for one in series)
         note("smoothed", f"Values are smoothing splines ({df} degrees of freedom), through replicates and over gaps.")
         samples = point_samples(logs, points["columns"].to_list())
-        unsmoothed = means if source is logs else point_means(source, points)
+        unsmoothed = point_means(logs.source, points) if logs.source else means
+        rows = table.filter("selected")["row"].to_numpy()
         kept = replace(kept, values=smoothed[rows], samples=samples, source_values=unsmoothed)
     return SelectedGenes(
         kept, Table(table.drop("row"), [volcano("amplitude", "Range of the fitted curve (log scale)")])
     )
+
+
+def _select(
+    logs: Expression, table: pl.DataFrame, n_genes: int | None, fdr: float | None, keep: GeneSets | None
+) -> tuple[pl.DataFrame, Expression | None]:
+    """The ranking with the column `selected`, and those genes' values."""
+    chosen = pl.int_range(pl.len()) < min(n_genes or len(table), len(table))
+    table = table.with_columns(selected=chosen & (pl.col("p_adj") <= fdr) if fdr else chosen)
+    _note_selection(table, fdr or DEFAULT_FDR, n_genes)
+    if not table["selected"].any():
+        return table, None
+    if keep is not None:
+        places = match_or_refuse(keep.genes[np.unique(keep.members)], table["gene"], "the list", "the matrix")
+        added = np.isin(np.arange(len(table)), places) & ~table["selected"].to_numpy()
+        table = table.with_columns(selected=table["selected"] | pl.Series(added))
+        listed = f"{np.count_nonzero(places >= 0):,} of {count(len(places), 'listed gene')} could be ranked"
+        note("listed_genes_kept", f"{listed}, and were kept whatever their rank. That added {added.sum():,}.")
+    source = logs.source or logs  # after an earlier selection, these values may be smoothed already
+    held = f"The unsmoothed values of all {count(len(source.genes), 'gene')} were kept for testing modules"
+    note("source_kept", f"{held} (in the matrix's .gt file, but not in its .tsv).")
+    return table, logs.take_genes(table.filter("selected")["row"].to_numpy()).with_source(source)
 
 
 def _models(samples: pl.DataFrame, points: pl.DataFrame, pairing: str | None) -> list[Model]:
@@ -154,7 +186,10 @@ def _note_selection(table: pl.DataFrame, fdr: float, n_genes: int | None) -> Non
     message = (
         f"Of {count(len(table), 'gene')} tested, {passing:,} change over time at a false discovery rate of {fdr:g}"
     )
-    if not kept:
+    if table["p_adj"].has_nulls():
+        message = f"Not every sample has a time, so nothing was tested. Of {count(len(table), 'gene')}"
+        note("ranked_by_variance", f"{message}, the {kept:,} whose log values vary most were kept.", first=True)
+    elif not kept:
         fix = "Raise fdr" if n_genes else "Give n_genes"
         note("no_genes_selected", f"{message}, so no matrix is returned. {fix} to keep the best.", first=True)
     elif kept > passing:

@@ -35,8 +35,8 @@ def _listed_rows(sets: GeneSets, genes: pl.Series, source_genes: pl.Series) -> n
         share = f"{len(unselected):,} of {count(int(measured.sum()), 'measured regulator')}"
         message = f"The genes kept from select_genes lack {share}: {examples(unselected, 3)}."
         if (rows < 0).all():
-            raise InputError("no_regulators", f"{message} Select more genes.", pointer="/inputs/regulators")
-        note("regulators_not_selected", f"{message} To make those candidates, select more genes.", first=True)
+            raise InputError("no_regulators", f"{message} Give it the regulators as keep.", pointer="/inputs/regulators")
+        note("regulators_not_selected", f"{message} To make those candidates, give it the regulators as keep.", first=True)
     return np.unique(rows[rows >= 0])
 
 

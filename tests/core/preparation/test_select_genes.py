@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 from scipy.interpolate import make_smoothing_spline
@@ -11,6 +12,7 @@ from scipy.optimize import minimize_scalar
 
 import genetempo
 from genetempo import InputError, select_genes
+from tests.builders import sets_of
 from tests.core.preparation.courses import TRIPLICATES, Experiment, codes, course
 from tests.needs import shared
 
@@ -149,3 +151,26 @@ def test_genes_that_cannot_be_tested_are_named():
 def test_refusals(times, params, message):
     with pytest.raises(InputError, match=message):
         select_genes.validate({"expression": course([[1, 2, 3]], time=times).description}, params)
+
+
+def test_listed_genes_are_kept_whatever_their_rank():
+    data = course(np.random.default_rng(0).normal(size=(50, 8)), time=np.arange(8.0))
+    order = select_genes(data, n_genes=5).ranking.frame["gene"].to_list()
+    result = select_genes(data, sets_of({"tf": [order[-1], order[0], "absent"]}), n_genes=5)
+    assert result.expression.genes.to_list() == [*order[:5], order[-1]]
+    assert any(note.message.startswith("2 of 3 listed genes") for note in result.notes)
+
+
+def test_without_times_genes_can_be_ranked_by_variance():
+    timed = course(np.random.default_rng(0).normal(size=(50, 8)), time=np.arange(8.0))
+    data = replace(timed, samples=timed.samples.with_columns(time=pl.lit(None, pl.Float64)))
+    asked = {"n_genes": 5, "curves": "raw", "untimed": "variance"}
+    result = select_genes(data, **asked)
+    assert np.array_equal(result.expression.values, data.values[np.argsort(-data.values.var(axis=1))[:5]])
+    assert result.ranking.frame["p_adj"].is_null().all()
+    assert result.notes[0].code == "ranked_by_variance"
+    assert not select_genes(timed, **asked).ranking.frame["p_adj"].has_nulls()
+    with pytest.raises(InputError, match="No time is known"):
+        select_genes(data, n_genes=5)
+    with pytest.raises(InputError, match="needs n_genes"):
+        select_genes(data, untimed="variance")

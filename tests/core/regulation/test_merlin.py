@@ -174,7 +174,7 @@ def test_regulators_lost_in_a_selection_are_not_taken_for_wrong_ids():
     chosen = genetempo.select_genes(in_series(values, range(8)), n_genes=101, curves="raw").expression
     result = genetempo.merlin(chosen, first_genes(100), runs=2)
     assert any("99 of 100 measured regulators" in note.message for note in result.notes if note.caution)
-    with pytest.raises(InputError, match="Select more genes"):
+    with pytest.raises(InputError, match="regulators as keep"):
         genetempo.merlin(chosen, first_genes(99))
 
 

@@ -16,7 +16,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import genetempo
-from benchmarks.peers import calibration_product, cpu_seconds
+from benchmarks.clocks import calibration_product, cpu_seconds
 from benchmarks.peers.clustering import cmeans, in_r, lowest_aic, mcl
 from genetempo.core.clustering.centroids import Points, fuzzifier, fuzzy_memberships, kmeans_labels
 from genetempo.core.clustering.iterative import ihc_labels, ipc_labels

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import genetempo
 from benchmarks import saved
 from benchmarks.meter import command, heading, in_service, row
-from benchmarks.peers.timing import BY_PEER, all_peers
+from benchmarks.peers import BY_PEER, all_peers
 from benchmarks.requests import REQUESTS
 from genetempo.core.catalogue import CATALOGUE
 from genetempo.core.kinds import each_input

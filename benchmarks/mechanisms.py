@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from threadpoolctl import threadpool_limits
 
 import genetempo
-from benchmarks.peers import calibration_product, cpu_seconds
+from benchmarks.clocks import calibration_product, cpu_seconds
 from benchmarks.peers.mechanisms import skglm_path
 from genetempo.core.mechanisms.group_lasso import compress, solve_path, tiled
 from genetempo.core.mechanisms.validation import FRACTIONS

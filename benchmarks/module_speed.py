@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 import genetempo
-from benchmarks.peers import median_seconds
+from benchmarks.clocks import median_seconds
 from benchmarks.peers import modules as peers
 from genetempo.core.sharded import run_plan
 from genetempo.data import YEAST_COURSE, YEAST_GO

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 import genetempo
-from benchmarks.peers import calibration_product
+from benchmarks.clocks import calibration_product
 from tests.core.networks.courses import planted_modules
 from tests.service.servers import Stack
 

@@ -8,7 +8,7 @@ import numpy as np
 from dtaidistance import dtw
 
 import genetempo
-from benchmarks.peers import cpu_seconds
+from benchmarks.clocks import cpu_seconds
 from benchmarks.peers import networks as peers
 from genetempo.core.networks.recipe import Recipe
 from genetempo.core.networks.similarity import Scorer

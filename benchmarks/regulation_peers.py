@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import genetempo
-from benchmarks.peers import calibration_product, cpu_seconds
+from benchmarks.clocks import calibration_product, cpu_seconds
 from benchmarks.peers.regulation import authors_merlin, dyngenie3
 from tests.core.regulation import authors
 from tests.core.regulation.planted import aupr, dream4, jaccard, network_from_matrix, pairs

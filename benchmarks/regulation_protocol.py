@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import genetempo
-from benchmarks.peers import calibration_product
+from benchmarks.clocks import calibration_product
 from tests.builders import sets_of
 from tests.core.regulation.planted import yeast_stress
 from tests.service.servers import Stack

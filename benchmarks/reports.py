@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import genetempo
-from benchmarks.peers import cpu_seconds, median_seconds
+from benchmarks.clocks import cpu_seconds, median_seconds
 from genetempo.reports import report_html
 from tests.builders import sets_of
 from tests.reports.pages import partition, random_network, section

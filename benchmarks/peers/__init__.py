@@ -1,29 +1,31 @@
-"""The clocks."""
+"""Time an algorithm's peer on a saved request, in a process of its own.
 
-import statistics
-import time
+Each subject's file here has `PEERS`: by algorithm, a `Peer`. Its `seconds(inputs, params)` does the request with the
+peer, and returns the wall time of the work alone, without starting, compiling or converting the data.
+"""
 
-import numpy as np
-from threadpoolctl import threadpool_limits
+import pkgutil
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
 
+from benchmarks import saved
 
-def median_seconds(work, repeats=3, clock=time.perf_counter):
-    """After one call that is not counted."""
-    seconds = []
-    for _ in range(repeats + 1):
-        started = clock()
-        work()
-        seconds.append(clock() - started)
-    return statistics.median(seconds[1:])
-
-
-def cpu_seconds(work, repeats=3):
-    """As `median_seconds`, in this process's CPU time, which other programs hardly move."""
-    return median_seconds(work, repeats, time.process_time)
+BY_PEER = sys.executable, "-c", "from benchmarks.peers import main; main()"
 
 
-def calibration_product():
-    """The CPU time of one 2000 x 2000 float64 product on one thread: a unit that carries over between machines."""
-    matrix = np.random.default_rng(0).random((2000, 2000))
-    with threadpool_limits(1):
-        return cpu_seconds(lambda: matrix @ matrix, 5)
+class Peer(NamedTuple):
+    name: str
+    seconds: Callable[[dict, dict], float]
+
+
+def all_peers():
+    files = (import_module(f"{__name__}.{file.name}") for file in pkgutil.iter_modules(__path__))
+    return {name: peer for file in files for name, peer in file.PEERS.items()}
+
+
+def main():
+    name, inputs, params = saved.load(Path(sys.argv[1]))
+    print(all_peers()[name].seconds(inputs, params))

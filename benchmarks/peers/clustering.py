@@ -16,7 +16,7 @@ import polars as pl
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
-from benchmarks.peers.timing import Peer
+from benchmarks.peers import Peer
 from genetempo.core.clustering.centroids import fuzzifier
 from genetempo.core.clustering.plan import KEPT, RESAMPLES
 from genetempo.core.sharded import blocks

@@ -6,7 +6,7 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.peers.timing import Peer
+from benchmarks.peers import Peer
 from genetempo.core.mechanisms.study import Study
 from genetempo.core.mechanisms.validation import FRACTIONS, choose_folds
 from genetempo.core.sharded import available_threads

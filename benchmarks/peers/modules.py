@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.peers.timing import Peer
+from benchmarks.peers import Peer
 
 _ISA2 = """
 paths <- commandArgs(TRUE)

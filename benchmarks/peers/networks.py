@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.peers.timing import Peer
+from benchmarks.peers import Peer
 from genetempo.core.networks.recipe import Recipe
 from genetempo.core.preparation.correlation import z_scores
 from genetempo.core.sharded import available_threads

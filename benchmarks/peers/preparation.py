@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from benchmarks.peers.timing import Peer
+from benchmarks.peers import Peer
 
 
 class Answer(NamedTuple):

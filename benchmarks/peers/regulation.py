@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.peers.timing import Peer
+from benchmarks.peers import Peer
 from genetempo.core.preparation.series import sample_profiles
 from genetempo.core.sharded import available_threads
 

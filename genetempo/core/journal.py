@@ -47,11 +47,11 @@ def journal(resumed: Journal | None = None) -> Iterator[Journal]:
         _current.reset(token)
 
 
-def note(code: str, message: str, *, lines: Iterable[int] = (), first: bool = False) -> None:
-    """Tell the caller something, once. `first` makes it a caution, and puts it before all else."""
-    entry = Note(code=code, message=message, lines=tuple(int(line) for line in islice(lines, 100)), caution=first)
+def note(code: str, message: str, *, lines: Iterable[int] = (), caution: bool = False) -> None:
+    """Tell the caller something, once. A `caution` bears on how far to trust the result, and goes before all else."""
+    entry = Note(code=code, message=message, lines=tuple(int(line) for line in islice(lines, 100)), caution=caution)
     if (collected := _current.get()) is not None and entry not in collected.notes:
-        collected.notes.insert(0 if first else len(collected.notes), entry)
+        collected.notes.insert(0 if caution else len(collected.notes), entry)
 
 
 def settle(**params: Any) -> None:

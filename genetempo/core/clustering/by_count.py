@@ -94,7 +94,7 @@ def _features(job: Job, k: int, standardize: bool) -> np.ndarray:
 def _note_empty(found: int, asked: int) -> None:
     if found < asked:
         message = f"Only {found} of the {asked} clusters are the best one for any gene: the data hold no more shapes."
-        note("empty_clusters", message, first=True)
+        note("empty_clusters", message, caution=True)
 
 
 @algorithm(version=1, cite=["clauset2009"], check=_check, cost=_kmeans_cost)
@@ -166,7 +166,7 @@ def fuzzy_cmeans(
         shares, modules = done.found["shares"].astype(float), done.modules
         if k > 1 and np.median(done.found["scores"]) < 1.1 / k:
             message = f"Memberships are all close to 1/k: at m = {softness:g} the centres have merged. Lower m."
-            note("no_fuzzy_structure", message, first=True)
+            note("no_fuzzy_structure", message, caution=True)
         used = done.found["labels"][0][modules.members[modules.offsets[:-1]]]
         columns = dict(zip(modules.ids, shares[used], strict=True))
         columns |= {f"empty_{n}": row for n, row in enumerate(np.delete(shares, used, axis=0), 1)}

@@ -131,7 +131,7 @@ def _note_agreement(indices: np.ndarray, significant: int) -> None:
         f"The results agree at an adjusted Rand index of {span}, where 0 is chance and 1 is equality. More genes are "
         f"shared than chance gives (p_adj <= {ALPHA}) by {count(int(significant), 'pair')} of modules."
     )
-    note("agreement", message, first=True)
+    note("agreement", message, caution=True)
 
 
 def _with_profiles(
@@ -153,7 +153,7 @@ def _with_profiles(
 def _require_shared_ids(sides: list[_Side]) -> None:
     filled = [side for side in sides if len(side.sets.members)]
     if empty := [side.name for side in sides if not len(side.sets.members)]:
-        note("empty_results", f"These results have no modules: {examples(empty)}.", first=True)
+        note("empty_results", f"These results have no modules: {examples(empty)}.", caution=True)
     if filled[1:] and not any((match_ids(a.sets.genes, b.sets.genes) >= 0).any() for a, b in combinations(filled, 2)):
         a, b = filled[:2]
         if a.knows_background and b.knows_background:  # two plain lists may well have nothing in common
@@ -174,10 +174,10 @@ def _compare(a: _Side, b: _Side, background: GeneSets | Expression | None) -> tu
     else:
         genes = either
         message = "Some results do not say which genes were measured, so their members stand in. Give a background."
-        note("no_background", message, first=True)
+        note("no_background", message, caution=True)
     if (in_a >= 0).sum() < MIN_MATCHED_SHARE * min(len(a.sets.genes), len(b.sets.genes)):
         message = "Some results have almost no genes in common. If they use different ids, give an id_map."
-        note("few_shared_genes", message, first=True)
+        note("few_shared_genes", message, caution=True)
     first, second = (restrict(side.sets, match_ids(side.sets.genes, genes), genes, 1) for side in (a, b))
     if len(first.members) + len(second.members) < len(a.sets.members) + len(b.sets.members):
         note("cut_to_shared_genes", "Two results are compared over the genes that both measured: sizes count those.")
@@ -261,7 +261,7 @@ def _function(side: _Side, gene_sets: GeneSets, background: GeneSets | Expressio
     genes = background.genes if background else side.sets.genes if side.knows_background else gene_sets.genes
     if not background and not side.knows_background:
         message = f"Result {side.name} is tested among all annotated genes, which overstates its enrichment."
-        note("no_background", f"{message} Give the measured genes as background.", first=True)
+        note("no_background", f"{message} Give the measured genes as background.", caution=True)
     modules = cut_to_background(side.sets, genes, f"result {side.name}")
     hits = fdr_table(Annotation.cut(gene_sets, genes), modules).frame
     best = hits.filter(pl.col("p_adj") <= ALPHA).unique("module", keep="first", maintain_order=True)

@@ -54,7 +54,7 @@ def evaluate_modules(
     annotation = None if gene_sets is None else Annotation.cut(gene_sets, course.genes)
     if annotation and placed.tuned:
         message = "These modules were chosen for their enrichment, so p and p_adj here may be too small."
-        note("modules_were_tuned", message, first=True)
+        note("modules_were_tuned", message, caution=True)
     return judge(expression, course, placed, annotation, correlation, test, seed)
 
 

@@ -131,9 +131,9 @@ def _note_test(sizes: np.ndarray, significant: np.ndarray, in_source: bool) -> N
     if significant.any():
         found = f"{significant.sum():,} of {count(len(sizes), 'module')}, with {sizes[significant].sum():,} members,"
         verb, others = "is" if significant.sum() == 1 else "are", "" if significant.all() else " The rest may be noise."
-        note("modules_tested", f"{found} {verb} larger and tighter than {noise}.{others}", first=True)
+        note("modules_tested", f"{found} {verb} larger and tighter than {noise}.{others}", caution=True)
     else:
         message = f"No module is larger and tighter than {noise}. Genes may respond, but be grouped by chance."
         if not in_source:
             message += " If they were selected or smoothed, give evaluate_modules the modules and the original matrix."
-        note("no_significant_modules", message, first=True)
+        note("no_significant_modules", message, caution=True)

@@ -73,14 +73,14 @@ def enrich(
             "no_background",
             "No background was given, so all annotated genes stand in for the measured ones. That overstates "
             "enrichment for anything your sample expresses: give the matrix, or its gene list, as background.",
-            first=True,
+            caution=True,
         )
     if isinstance(modules, Modules) and modules.tuned:
         note(
             "modules_were_tuned",
             "These modules were chosen for their enrichment. If these sets resemble the ones used then, p and p_adj "
             "here are too small: quote the p_adj of the job that found the modules.",
-            first=True,
+            caution=True,
         )
     annotation = Annotation.cut(gene_sets, genes, min_set_size)
     return Enrichment(fdr_table(annotation, cut_to_background(modules, genes, "the modules"), max_p, adjust))

@@ -23,7 +23,7 @@ def map_ahead(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterato
     def taken() -> Outcome:
         outcome, notes = pending.popleft().result()
         for said in notes:
-            note(said.code, said.message, lines=said.lines, first=said.caution)
+            note(said.code, said.message, lines=said.lines, caution=said.caution)
         return outcome
 
     items = iter(items)

@@ -108,7 +108,9 @@ def active_networks(
 
     given = chosen_edges(network, significant_only).edges.drop("evidence", "total_edges", "recipe", strict=False)
     if not given["directed"].all():
-        note("undirected_edges", "Some edges are undirected. Their first node is counted as the regulator.", first=True)
+        note(
+            "undirected_edges", "Some edges are undirected. Their first node is counted as the regulator.", caution=True
+        )
     edges, active, background = _active(
         given.with_columns(evidence=pl.lit("mrna")), expression.genes, up, expression.genes, up
     )
@@ -127,9 +129,11 @@ def active_networks(
         edges, active = pl.concat([edges, more], how="diagonal_relaxed"), np.vstack([active, more_active])
         background |= genes
     elif proteins is not None and protein_regulators is None:
-        note("proteins_unused", "The proteins play no part without protein_regulators and modules.", first=True)
+        note("proteins_unused", "The proteins play no part without protein_regulators and modules.", caution=True)
     if not len(edges):
-        note("no_active_edges", f"No edge has both ends at z >= {z:g} in any sample, so nothing is active.", first=True)
+        note(
+            "no_active_edges", f"No edge has both ends at z >= {z:g} in any sample, so nothing is active.", caution=True
+        )
 
     early = np.ones(len(samples), bool) if late_after is None else samples["time"].to_numpy() <= late_after
     if not early.any():

@@ -21,7 +21,7 @@ def cluster_edges(edges: pl.DataFrame, active: np.ndarray, early: np.ndarray, ks
     if len(patterns) > MOST_PATTERNS:
         labels[:] = 0
         message = f"{len(patterns):,} patterns of activity are too many to cluster. Give fewer edges, or raise z."
-        note("not_clustered", message, first=True)
+        note("not_clustered", message, caution=True)
     elif len(patterns) > 1:
         cuts = cut_tree(patterns, counts, range(min(ks.start, len(patterns)), min(ks.stop, len(patterns) + 1)))
         scores = {k: silhouettes(patterns, counts, cut) for k, cut in cuts.items()}

@@ -99,7 +99,7 @@ class Findings:
             )
             if (gap := max(draw["gap"][0] for draw in draws)) > NULL_TOLERANCE:
                 message = f"A fit of module {module} stopped up to {gap:.2%} short of its optimum."
-                note("not_converged", message, first=True)
+                note("not_converged", message, caution=True)
         verdict, draws, found = verdicts[0], next(iter(fits.values())), 0
         if verdict.step is not None:
             self.candidates.append(self._consensus(module, draws, verdict.step))
@@ -175,13 +175,13 @@ class Findings:
         regulators = candidates.filter("significant").drop("significant")
         tested, passed = len(summary), int(summary["predictable"].sum())
         if not tested:
-            note("no_modules", "There is no module to predict, so there are no protein regulators.", first=True)
+            note("no_modules", "There is no module to predict, so there are no protein regulators.", caution=True)
         else:
             note(
                 "predictable_modules",
                 f"Proteins predict {passed} of {count(tested, 'module')} better than in null data, where chance "
                 f"would give up to {ALPHA * tested:.2g}. Regulators were found for {regulators['module'].n_unique()}.",
-                first=regulators.is_empty() or passed <= 2 * ALPHA * tested,
+                caution=regulators.is_empty() or passed <= 2 * ALPHA * tested,
             )
         summary.insert_column(3, pl.Series("p_adj", benjamini_hochberg(summary["p"].to_numpy())))
         tests = summary.select("module", module_p="p", module_p_adj="p_adj")

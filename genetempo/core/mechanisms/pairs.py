@@ -82,13 +82,13 @@ def _pair_up(regulators: pl.DataFrame, network: Network | None, min_shared: int)
         message = f"{count(len(untyped), 'regulator')} of unknown type can be joined to proteins only"
         message += f": {examples(untyped)}. To join them to each other, list them in regulator_types"
         all_untyped = len(untyped) == sinks["sink"].n_unique()
-        note("untyped_regulators", f"{message}, {TYPES_TABLE}.", first=all_untyped)
+        note("untyped_regulators", f"{message}, {TYPES_TABLE}.", caution=all_untyped)
     sources = regulators.select("module", "type", source="regulator", source_evidence="evidence")
     every = sources.join(sinks, on="module", maintain_order="left_right")
     signals = every.filter(type=SIGNALING, sink_type=TF)
     if network is None:
         if len(signals):
-            note("no_network", "Without a network, no signalling regulator can be paired with a TF.", first=True)
+            note("no_network", "Without a network, no signalling regulator can be paired with a TF.", caution=True)
         return every.filter(type=PROTEIN)
     edges = network.edges.filter(pl.col("source").is_in(regulators["regulator"].implode()))
     targets = {source: set(group) for source, group in edges.group_by("source").agg("target").iter_rows()}

@@ -93,7 +93,7 @@ def physical_subnetworks(
     tasks = _located(wanted, graph)
     favoured = set() if preferred is None else set(graph.find(preferred.genes[preferred.members]).tolist()) - {-1}
     if preferred is not None and not favoured:
-        note("no_preferred_nodes", "None of the preferred nodes is among the interactions.", first=True)
+        note("no_preferred_nodes", "None of the preferred nodes is among the interactions.", caution=True)
     if null_runs and len(wanted.pairs) and (regulator_types is None or measured_proteins is None):
         note("null_from_all_nodes", "Where regulator_types or measured_proteins is not given, the null draws any node.")
 

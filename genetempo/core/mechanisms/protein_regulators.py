@@ -125,7 +125,7 @@ def protein_regulators(
         note("balanced", f"The fit scales proteins, damps their common trends, and uses {PATTERNS} patterns a module.")
     if null == "shuffle" and study.points["time"].n_unique() > 2:
         message = "Shuffled samples are too easy a null for time courses: unrelated smooth proteins often beat it."
-        note("easy_null", message, first=True)
+        note("easy_null", message, caution=True)
     methods = ["group_lasso", "lasso"] if method == "both" else [method]
     root = cache(lambda: covariance_root(study.x, study.points))
     protocol = cache(lambda: make_protocol(held_out, root() if balance else None))

@@ -173,21 +173,21 @@ class Assembly:
 
     def _note(self, summary: pl.DataFrame, paths: pl.DataFrame) -> None:
         if not summary["pairs"].sum():
-            note("no_pairs", "There is no pair of regulators to connect, so there is no subnetwork.", first=True)
+            note("no_pairs", "There is no pair of regulators to connect, so there is no subnetwork.", caution=True)
         elif len(pathless := summary.filter(status="no_path")["module"]):
             message = f"No short path joins any pair of {count(len(pathless), 'module')}: {examples(pathless)}."
-            note("no_path", message, first=paths.is_empty())
+            note("no_path", message, caution=paths.is_empty())
         if paths["significant"].any():
             message = f"Significant here is no test: it means on a path of confidence {self.threshold:g} or more."
-            note("significant_paths", f"{message} Compare with chance by fdr, and by each module's p.", first=True)
+            note("significant_paths", f"{message} Compare with chance by fdr, and by each module's p.", caution=True)
         elif len(paths):
             message = f"No path reaches confidence {self.threshold:g}: each has alternatives that are as good."
-            note("no_confident_path", message, first=True)
+            note("no_confident_path", message, caution=True)
         if len(late := summary.filter(status="time_limit")):
             message = f"The time limit stopped a solve for {count(len(late), 'module')}: {examples(late['module'])}."
             gap = late.select(pl.max("gap")).item()
             doubt = f"They may be up to {gap:.1%} from the optimum, and their confidences too high. Raise time_limit."
-            note("time_limit", f"{message} {doubt}", first=True)
+            note("time_limit", f"{message} {doubt}", caution=True)
         if self.null_timeouts:
             message = f"The time limit stopped a solve in {count(self.null_timeouts, 'null run')}, so fdr is rough."
-            note("null_time_limit", message, first=True)
+            note("null_time_limit", message, caution=True)

@@ -263,16 +263,16 @@ def _tables(modules: Modules, annotation: Annotation, null: Null, grid: pl.DataF
     tried = count(candidates, "candidate")
     if not len(null.maxima):
         message = f"Modules were picked from {tried} for small p, and nothing corrects for that: none is significant."
-        note("not_calibrated", f"{message} Set permutations to get p_adj.", first=True)
+        note("not_calibrated", f"{message} Set permutations to get p_adj.", caution=True)
     elif passed := int(summary["significant"].sum()):
         note(
             "calibrated",
             f"{passed} of {count(len(modules), 'module')} {'is' if passed == 1 else 'are'} significant. They were "
             f"picked from {tried}, so each must beat the best that chance gives on {len(null.maxima)} shuffles of the "
             f"annotation: p < {10**-null.cutoff:.1e}, which is p_adj <= {ALPHA}.",
-            first=True,
+            caution=True,
         )
     else:
         message = f"No module is significant: none of {tried} is more enriched than shuffled annotations allow."
-        note("no_significant_modules", message, first=True)
+        note("no_significant_modules", message, caution=True)
     return TunedModules(modules, Table(summary), enrichment, Table(grid, [_SURFACE]))

@@ -94,9 +94,9 @@ def _plan(expression: Expression, gene_sets: GeneSets | None, settings: p.Settin
         chosen = capped(merge_similar(search.last_steps(found), found.sizes, ranked, most + 1), most)
         if len(chosen):
             message = "Nothing tests them against noise, which also gives modules, most of all in a short series."
-            note("modules_untested", f"Found {count(len(chosen), 'module')}. {message}", first=True)
+            note("modules_untested", f"Found {count(len(chosen), 'module')}. {message}", caution=True)
         else:
-            note("no_modules", "No seed grew into a module. Try looser thresholds.", first=True)
+            note("no_modules", "No seed grew into a module. Try looser thresholds.", caution=True)
         modules = as_modules(search, found, chosen, tuned=False)
         enrichment = None if annotation is None else fdr_table(annotation, modules)
         return FoundModules(modules, summarise(modules, enrichment, ratios=True), enrichment)

@@ -208,7 +208,7 @@ def _note_method(course: Profiles, scorer: Scorer) -> None:
             "coarse_mic",
             f"With {scorer.points} samples MIC has only a 2 x 2 grid: it takes few values, sees no more than a split "
             "into high and low, and cannot be compared with that of longer series.",
-            first=True,
+            caution=True,
         )
 
 
@@ -224,12 +224,12 @@ def _note_outcome(edges: pl.DataFrame, survey: Survey, pairs: int, fdr: float) -
             f"No edge passes a false discovery rate of {fdr:g}: unrelated series this short or smooth are as alike. "
             "The weights still describe the data. More times would give the test power; more replicates add little."
         )
-        note("no_significant_edges", message, first=True)
+        note("no_significant_edges", message, caution=True)
     if pairs > len(edges):
         tie = " Pairs that tie with the last one were left out too." if survey.cut_within_tie else ""
         note(
             "edges_truncated",
             f"Only the strongest {len(edges):,} of {pairs:,} pairs are listed, down to a similarity of "
             f"{edges['similarity'][-1]:.3f}.{tie} Connectivity, the power and the rates cover all pairs.",
-            first=True,
+            caution=True,
         )

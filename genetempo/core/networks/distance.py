@@ -111,7 +111,7 @@ def network_distance(
             "Nothing here is tested: networks from two repeats of one condition also differ, and have most rewired "
             "genes. To see how far chance goes, build a network from each replicate, and compare those."
         )
-        note("distances_untested", message, first=True)
+        note("distances_untested", message, caution=True)
     settle(names=names, directed=directed)
     required = [
         nodes == "shared" or bool(recipe and (len(network.points) or not network.omitted_edges))
@@ -170,7 +170,7 @@ def _powers(recipes: list[Recipe | None], names: list[str], common: bool) -> lis
             if shared:
                 note("common_power", f"{listed}. All were compared at the power {shared}.")
             else:
-                note("powers_differ", f"{listed}, which sets them apart whatever the data.", first=True)
+                note("powers_differ", f"{listed}, which sets them apart whatever the data.", caution=True)
         powers.append(shared)
     return powers
 

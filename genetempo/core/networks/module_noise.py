@@ -21,7 +21,7 @@ def noise_columns(samples: Profiles, modules: Modules, seed: int) -> dict[str, n
             "These modules were not tested, and unrelated genes form modules too. The test needs expression at "
             f"{FEWEST_TIMES} to {MOST_POINTS} time points."
         )
-        note("modules_untested", message, first=True)
+        note("modules_untested", message, caution=True)
         return {}
     p = noise_p(course, modules, np.random.default_rng(seed))
     passing = p <= ALPHA
@@ -33,7 +33,7 @@ def noise_columns(samples: Profiles, modules: Modules, seed: int) -> dict[str, n
         message += " A module that does not may be grouped by chance"
         unseen = ", or by differences between conditions or replicates: the test sees only changes over time."
         message += "." if len(course.series) == 1 and len(course.points) == len(samples.points) else unseen
-    note("modules_tested" if passing.any() else "no_significant_modules", message, first=True)
+    note("modules_tested" if passing.any() else "no_significant_modules", message, caution=True)
     return {"noise_p": p, "significant": passing}
 
 

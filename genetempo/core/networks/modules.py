@@ -170,7 +170,7 @@ def _node_profiles(network: Network, given: Profiles | None) -> Profiles:
 
 def _note_outcome(labels: np.ndarray) -> None:
     if labels.max() < 0:
-        note("no_modules", "No branch is a module. Try a lower min_size or a higher deep_split.", first=True)
+        note("no_modules", "No branch is a module. Try a lower min_size or a higher deep_split.", caution=True)
     elif loose := int(np.count_nonzero(labels < 0)):
         note("unassigned_genes", f"{count(loose, 'gene')} in no module: see membership.")
 

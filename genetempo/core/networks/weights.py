@@ -84,10 +84,10 @@ class Weights:
         if description.directed_edges and not self.directed:
             note("directions_ignored", "Directions were ignored: a pair has the weight of its stronger edge.")
         if self.edges == "significant" and not self._passing.any():
-            note("no_significant_edges", f"{self.name} has no significant edge, so it counts as empty.", first=True)
+            note("no_significant_edges", f"{self.name} has no significant edge, so it counts as empty.", caution=True)
         if description.omitted_edges:
             message = f"{self.name} lacks {description.omitted_edges:,} edges. They count as 0, unlike in the whole."
-            note("listed_edges_only", message, first=True)
+            note("listed_edges_only", message, caution=True)
         elif listed < pairs and self.edges == "all":
             # Graphs without weights, or with directions, are usually sparse by nature.
             looks_cut = len(weights) > 0 and np.ptp(weights) > 0 and not description.directed_edges
@@ -95,7 +95,7 @@ class Weights:
                 "unlisted_pairs",
                 f"{self.name} lists {count(listed, 'edge')} among {len(self.network.nodes):,} nodes, and other pairs "
                 "count as 0. If the list was cut from a larger one, the result is not that of the whole network.",
-                first=bool(looks_cut) and "total_edges" not in description.edge_columns,
+                caution=bool(looks_cut) and "total_edges" not in description.edge_columns,
             )
 
     @cached_property

@@ -112,10 +112,10 @@ def compare_conditions(
     rows = table.filter("selected")["row"].to_numpy()
     found = f"Of {count(len(table), 'gene')} tested, {len(rows):,} differ {rule}"
     if len(rows):
-        note("genes_selected", f"{found}.", first=True)
+        note("genes_selected", f"{found}.", caution=True)
     else:
         fix = f"Raise {'max_p' if method == 't_test' else 'fdr'} to keep the best."
-        note("no_genes_selected", f"{found}, so no matrix is returned. {fix}", first=True)
+        note("no_genes_selected", f"{found}, so no matrix is returned. {fix}", caution=True)
     places = (table["row"].to_numpy()[:, None] + np.arange(0, len(contrasts), len(logs.genes))).ravel()
     contrasts = contrasts[places].insert_column(0, logs.genes[places % len(logs.genes)])
     kept = logs.take_genes(rows) if len(rows) else None

@@ -101,7 +101,7 @@ def renamed(expression: Expression, mapping: pl.DataFrame, combine: Collapse, *,
     ambiguous = int((mapping["status"] == "ambiguous").sum())
     message = f"{mapped.sum():,} of {count(len(mapped), 'id')} ({mapped.to_numpy().mean():.1%}) were mapped."
     message += f" {count(ambiguous, 'id')} had several new ids." if ambiguous else ""
-    note("ids_mapped", message + ("" if drop or mapped.all() else " The rest keep their ids."), first=True)
+    note("ids_mapped", message + ("" if drop or mapped.all() else " The rest keep their ids."), caution=True)
     ids = mapping["new_id"].fill_null(mapping["gene"])
     if drop:
         expression = keep_genes(expression, mapped.to_numpy(), "unmapped_genes_left_out", "for having no new id", "")

@@ -230,10 +230,10 @@ def _flagged(table: pl.DataFrame, scale: str) -> pl.DataFrame:
     if swapped:
         pairs = "; ".join(f"{a!r} and {b!r}" for a, b in swapped)
         message = f"These fit better under each other's labels: {pairs}. With two replicates, it may be their partners."
-        note("likely_swaps", message, first=True)
+        note("likely_swaps", message, caution=True)
     if len(outliers := table.filter("outlier")["sample"]):
         message = f"{count(len(outliers), 'likely outlier')}: {examples(outliers)}. prepare can exclude samples."
-        note("likely_outliers", message, first=True)
+        note("likely_outliers", message, caution=True)
     elif not swapped:
-        note("samples_agree", f"None of the {len(table):,} samples looks like an outlier or a swap.", first=True)
+        note("samples_agree", f"None of the {len(table):,} samples looks like an outlier or a swap.", caution=True)
     return table

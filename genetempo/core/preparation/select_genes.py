@@ -188,12 +188,12 @@ def _note_selection(table: pl.DataFrame, fdr: float, n_genes: int | None) -> Non
     )
     if table["p_adj"].has_nulls():
         message = f"Not every sample has a time, so nothing was tested. Of {count(len(table), 'gene')}"
-        note("ranked_by_variance", f"{message}, the {kept:,} whose log values vary most were kept.", first=True)
+        note("ranked_by_variance", f"{message}, the {kept:,} whose log values vary most were kept.", caution=True)
     elif not kept:
         fix = "Raise fdr" if n_genes else "Give n_genes"
-        note("no_genes_selected", f"{message}, so no matrix is returned. {fix} to keep the best.", first=True)
+        note("no_genes_selected", f"{message}, so no matrix is returned. {fix} to keep the best.", caution=True)
     elif kept > passing:
         warning = f"The other {kept - passing:,} kept may be noise."
-        note("unconvincing_genes_selected", f"{message}. {warning}", first=True)
+        note("unconvincing_genes_selected", f"{message}. {warning}", caution=True)
     else:
-        note("genes_selected", f"{message}; {kept:,} were kept.", first=True)
+        note("genes_selected", f"{message}; {kept:,} were kept.", caution=True)

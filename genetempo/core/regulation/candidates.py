@@ -35,8 +35,14 @@ def _listed_rows(sets: GeneSets, genes: pl.Series, source_genes: pl.Series) -> n
         share = f"{len(unselected):,} of {count(int(measured.sum()), 'measured regulator')}"
         message = f"The genes kept from select_genes lack {share}: {examples(unselected, 3)}."
         if (rows < 0).all():
-            raise InputError("no_regulators", f"{message} Give it the regulators as keep.", pointer="/inputs/regulators")
-        note("regulators_not_selected", f"{message} To make those candidates, give it the regulators as keep.", first=True)
+            raise InputError(
+                "no_regulators", f"{message} Give it the regulators as keep.", pointer="/inputs/regulators"
+            )
+        note(
+            "regulators_not_selected",
+            f"{message} To make those candidates, give it the regulators as keep.",
+            caution=True,
+        )
     return np.unique(rows[rows >= 0])
 
 
@@ -90,7 +96,7 @@ def note_support(network: Network, fdr: float, null_runs: int, advice: str) -> N
     """Say how many edges pass; and first of all, if none does."""
     edges = network.edges
     if not null_runs:
-        note("edges_untested", "Without null runs, the edges have no false discovery rate.", first=True)
+        note("edges_untested", "Without null runs, the edges have no false discovery rate.", caution=True)
         return
     if passed := int(edges["significant"].sum()):
         message = f"{passed:,} of the {count(len(edges), 'edge')} listed pass at a false discovery rate of {fdr:g}."
@@ -98,4 +104,4 @@ def note_support(network: Network, fdr: float, null_runs: int, advice: str) -> N
         return
     best = f" The best rate is {edges['fdr'].to_numpy().min():.2g}." if len(edges) else ""
     message = f"The data support no network: no edge passes at a false discovery rate of {fdr:g}.{best} {advice}"
-    note("no_supported_network", message, first=True)
+    note("no_supported_network", message, caution=True)

@@ -101,4 +101,4 @@ def note_unsupported(regulators: Table, network: Network, modules: Modules) -> N
     if doubtful := len(regulators.frame.join(supported, on=["module", "regulator"], how="anti")):
         listed = len(regulators.frame)
         message = f"{doubtful:,} of {count(listed, 'module regulator')} have no significant edge into their module."
-        note("weak_module_regulators", f"{message} Take those as leads only.", first=2 * doubtful > listed)
+        note("weak_module_regulators", f"{message} Take those as leads only.", caution=2 * doubtful > listed)

@@ -36,7 +36,7 @@ def note_undirected(network: Network, name: str) -> None:
     """A plain edge list is read as undirected, which is seldom meant of regulation."""
     if undirected := int((~network.edges["directed"]).sum()):
         message = f"{count(undirected, 'undirected edge')} of {name} ran both ways."
-        note("undirected_edges", f"{message} If they have a direction, read the file with directed=true.", first=True)
+        note("undirected_edges", f"{message} If they have a direction, read the file with directed=true.", caution=True)
 
 
 def chosen_edges(network: Network, significant_only: bool | None) -> Network:
@@ -57,7 +57,7 @@ def chosen_edges(network: Network, significant_only: bool | None) -> Network:
         return Network(network.nodes, network.edges.filter(passes))
     message = f"All {count(len(passes), 'edge')} were used, though {failed:,} are not significant."
     fix = " Set significant_only to leave those out." if passes.any() else ""
-    note("all_edges_used", message + fix, first=2 * failed > len(passes))
+    note("all_edges_used", message + fix, caution=2 * failed > len(passes))
     return network
 
 

@@ -168,14 +168,14 @@ def merlin(
             modules, enrichment, ratios=expression.scale == "log_ratio", regulators=_leading(drivers, modules)
         )
         if not len(modules):
-            note("no_modules", f"The runs agree on no module of {min_size} genes or more.", first=True)
+            note("no_modules", f"The runs agree on no module of {min_size} genes or more.", caution=True)
         if null_runs:
             note_unsupported(drivers, network, modules)
         if regulators is None and network.edges["significant"].any():
             message = "With every gene a candidate, an edge's source may as well be its target, or share a regulator"
-            note("unsure_directions", f"{message} with it. Give regulators before you rank them.", first=True)
+            note("unsure_directions", f"{message} with it. Give regulators before you rank them.", caution=True)
         if runs == 1:
-            note("single_run", "One run overfits: it finds as many edges in noise as in data.", first=True)
+            note("single_run", "One run overfits: it finds as many edges in noise as in data.", caution=True)
         shared.note_support(network, fdr, null_runs, "More samples, from more varied conditions, would help.")
         return Merlin(network, modules, summary, drivers, curve, enrichment)
 

@@ -128,7 +128,7 @@ def _module_means(modules: GeneSets, genes: pl.Series, values: np.ndarray) -> tu
     if len(modules.members):
         rows = match_or_refuse(modules.genes, genes, "the modules", "the matrix")[modules.members]
     else:
-        note("no_modules", "There are no modules to compare.", first=True)
+        note("no_modules", "There are no modules to compare.", caution=True)
     if isinstance(modules, Modules) and (modules.scores < 0).any():
         note("mirrored_genes", "Genes that mirror their module, by a negative score, were turned over.")
         signs[modules.scores < 0] = -1

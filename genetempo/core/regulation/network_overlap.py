@@ -75,10 +75,10 @@ def network_overlap(
         f"and the reference {theirs['edge'].n_unique():,} of its {len(reference.edges):,}.",
     )
     if ours.is_empty() or theirs.is_empty():
-        note("nothing_to_compare", "One of the networks has no edge among the genes compared.", first=True)
+        note("nothing_to_compare", "One of the networks has no edge among the genes compared.", caution=True)
     elif 2 * len(ours) > pairs:
         message = "The network lists most pairs, so p and fold say little. Judge it by aupr, or keep fewer edges."
-        note("dense_network", message, first=True)
+        note("dense_network", message, caution=True)
 
     marked = ours.join(theirs.select(*_ENDS, reference_weight="weight"), on=_ENDS, how="left", maintain_order="left")
     both = marked.drop_nulls("reference_weight")

@@ -27,7 +27,7 @@ def prior_edges(
     for number, (network, confidence) in enumerate(zip(networks, confidences, strict=True)):
         name = f"prior network {number + 1}"
         if network.edges.is_empty():
-            note("prior_empty", f"There is no edge in {name}, so it changed nothing.", first=True)
+            note("prior_empty", f"There is no edge in {name}, so it changed nothing.", caution=True)
             continue
         note_undirected(network, name)
         edges = edge_rows(network, node_rows(network.nodes["node"], genes, name, "the matrix"))
@@ -38,10 +38,10 @@ def prior_edges(
         note("prior_used", f"{count(len(usable), 'edge')} of {name} run from a candidate regulator to a gene.")
         if (heaviest := usable["weight"].to_numpy().max()) > 1:
             message = f"Weights of {name} reach {heaviest:g}, and each is multiplied by prior_confidence."
-            note("prior_heavy", f"{message} Unless that is small, they will outweigh the data.", first=True)
+            note("prior_heavy", f"{message} Unless that is small, they will outweigh the data.", caution=True)
         if "fdr" in network.edges.columns:
             message = f"If {name} was inferred from these same samples, the false discovery rates are too small."
-            note("prior_inferred", message, first=True)
+            note("prior_inferred", message, caution=True)
         support = pl.col("weight") * confidence
         frames.append(usable.select(pl.lit(number, pl.Int64).alias("network"), "candidate", "target", support=support))
     return pl.concat(frames)

@@ -112,7 +112,9 @@ def rank_regulators(
     ranking = ranking.with_columns(known=match_ids(ranking["regulator"], listed) >= 0)
     found = int(ranking["known"].sum())
     note(
-        "known_regulators", f"The known genes include {found:,} of {count(len(ranking), 'regulator')}.", first=not found
+        "known_regulators",
+        f"The known genes include {found:,} of {count(len(ranking), 'regulator')}.",
+        caution=not found,
     )
     return RankedRegulators(Table(ranking, charts), _precision(ranking))
 
@@ -125,7 +127,7 @@ def _measured_edges(network: Network, genes: pl.Series) -> pl.DataFrame:
         note("edges_left_out", f"{count(lost, 'edge')} left out as loops or repeats, or for an end not in the matrix.")
     note_undirected(network, "the network")
     if edges.is_empty():
-        note("no_regulators", "The network has no edge to rank regulators by.", first=True)
+        note("no_regulators", "The network has no edge to rank regulators by.", caution=True)
     elif (parents := np.bincount(edges["target"]).max()) > MOST_PARENTS:
         message = f"A target may have at most {MOST_PARENTS:,} regulators, but one has {parents:,}. Keep fewer edges."
         raise InputError("too_many_edges", message, pointer="/inputs/network")

@@ -260,7 +260,7 @@ class Member(Finding):
     __table_args__ = (Index(None, "lower_gene", "findings_id"),)
 
     gene: Mapped[str]
-    lower_gene: Mapped[str]
+    lower_gene: Mapped[str] = mapped_column(String().with_variant(String(collation="C"), "postgresql"))
     score: Mapped[float | None]
 
 

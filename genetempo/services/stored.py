@@ -35,7 +35,8 @@ def load(blobs: BlobStore, digest: str) -> Kind:
 def _findings(data: Kind) -> dict[str, pl.DataFrame]:
     if isinstance(data, Modules):
         lower = _indexable("gene").str.to_lowercase().alias("lower")
-        return {"members": data.to_frame().select(_indexable("module", "gene"), lower, "score")}
+        members = data.to_frame().select(_indexable("module", "gene"), lower, "score")
+        return {"members": members.sort("lower", maintain_order=True)}  # in the order of its index, it loads faster
     if not isinstance(data, Table) or "module" not in (schema := data.frame.schema):
         return {}
     frame = data.frame.drop_nulls("module")

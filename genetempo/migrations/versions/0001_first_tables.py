@@ -88,7 +88,7 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("module", sa.String(), nullable=False),
         sa.Column("gene", sa.String(), nullable=False),
-        sa.Column("lower_gene", sa.String(), nullable=False),
+        sa.Column("lower_gene", sa.String().with_variant(sa.String(collation="C"), "postgresql"), nullable=False),
         sa.Column("score", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("findings_id", "position", name=op.f("pk_members")),
     )

@@ -24,7 +24,7 @@ def refusal(response, status, code):
 
 
 def test_ectdisa_on_yeast_equals_the_library_to_the_byte(stack, yeast_ids, yeast, yeast_go):
-    response = stack.post_job("ectdisa", yeast_ids, permutations=39)
+    response = stack.post_job("ectdisa", yeast_ids)
     job, seen = response.json(), []
     assert response.headers["location"] == f"/v1/jobs/{job['id']}"
     while job["state"] in ("queued", "running"):
@@ -34,7 +34,7 @@ def test_ectdisa_on_yeast_equals_the_library_to_the_byte(stack, yeast_ids, yeast
     assert seen == sorted(seen)
     assert any(0 < progress < 1 for progress in seen)
 
-    expected = genetempo.ectdisa(yeast, yeast_go, permutations=39)
+    expected = genetempo.ectdisa(yeast, yeast_go)
     provenance = stack.http.get(f"/v1/jobs/{job['id']}/provenance").json()
     assert provenance.pop("timings")["compute_seconds"] > 0
     assert provenance == expected.provenance.model_dump(mode="json", exclude={"timings"})

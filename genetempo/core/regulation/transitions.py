@@ -9,6 +9,7 @@ which is a regression, once the noise is made white.
 
 from dataclasses import dataclass
 from itertools import combinations, product
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from genetempo.core.preparation.groups import group_means, group_numbers, member
 from genetempo.core.preparation.profiles import Profiles
 
 _SWITCHES = 12  # the most times, after the start, at which a condition's stimulus may begin or end
-_SWITCHES_IN_ALL = 240  # with many conditions each gets fewer, since stimuli grow with their square
+_STIMULI = 400  # with many conditions each gets fewer switches, so that there are about this many in all
 _POINT = ["group", "time", "length"]  # what replicates of a step have in common
 _LEAST_SHRINKAGE = 0.2  # of the covariance between replicates, towards independence
 
@@ -154,7 +155,7 @@ def most_stimuli(conditions: int, steps: int) -> int:
 
 
 def _switches(conditions: int) -> int:
-    return max(2, min(_SWITCHES, _SWITCHES_IN_ALL // conditions))
+    return max(2, min(_SWITCHES, isqrt(2 * _STIMULI // (conditions + 1))))
 
 
 def _stimuli(groups: np.ndarray, times: np.ndarray) -> np.ndarray:

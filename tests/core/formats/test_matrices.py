@@ -101,7 +101,7 @@ def test_whatever_was_done_is_noted(read, form, code):
         ("gene;0h;2h\nFOS;18;1.204\n", "ambiguous_number", [2]),
         ("gene\tctrl\t2h\t4h\nFOS\t1\t2\t3\n", "time_unreadable", []),
         ("<!DOCTYPE html><title>404</title>", "wrong_format", []),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged_file", []),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged_file", []),
         (CLEAN.encode("utf-16"), "not_text", []),
     ],
 )

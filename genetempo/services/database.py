@@ -107,6 +107,8 @@ class Database:
     def _connect_postgres(self, _: Any, __: Any, arguments: Any, options: Any) -> postgres.Connection:
         connection = postgres.Connection.connect(*arguments, **options)
         connection.limit(self._seconds)
+        connection.execute("SET max_parallel_workers_per_gather = 0")  # starting them takes longer than our queries
+        connection.commit()
         return connection
 
     def read(self) -> Session:
